@@ -1,0 +1,139 @@
+package vector
+
+import (
+	"hash/maphash"
+	"math/bits"
+)
+
+// Skip stands in for an id where a row is left out.
+const Skip = -1
+
+// seed differs between processes, so that no input collides by design. Ids do not depend on it.
+var seed = maphash.MakeSeed()
+
+var salt = maphash.String(seed, "")
+
+// KeySet numbers distinct rows in the order in which they first appear. Go's map would allocate a
+// string for each key, and take a row at a time.
+type KeySet struct {
+	// Keys holds the distinct rows, by id.
+	Keys []*Vector
+	// A slot holds a hash's high half above id+1. Its place is the top bits of that hash, so growing
+	// needs no key.
+	slots []uint64
+	shift int
+	size  int
+}
+
+// NewKeySet returns a set of rows with these lanes, and room for some.
+func NewKeySet(lanes []Lane, room int) *KeySet {
+	s := &KeySet{Keys: make([]*Vector, len(lanes))}
+	for i, lane := range lanes {
+		s.Keys[i] = New(lane, room)
+	}
+	s.growSlots(room)
+	return s
+}
+
+// Len is the number of distinct rows.
+func (s *KeySet) Len() int { return s.size }
+
+// Reserve makes room for the text of so many keys, if they are like those so far.
+func (s *KeySet) Reserve(rows int) {
+	for _, key := range s.Keys {
+		key.Reserve(rows)
+	}
+}
+
+// Add writes each row's id into ids, which is as long as the columns. Rows whose entry is Skip are
+// left out.
+func (s *KeySet) Add(columns []*Vector, ids []int32) {
+	const rowsPerRound = 4096
+	var hashes [rowsPerRound]uint64
+	for from := 0; from < len(ids); from += rowsPerRound {
+		round := hashes[:min(rowsPerRound, len(ids)-from)]
+		s.growSlots(s.size + len(round))
+		hashRows(columns, from, round)
+		for i, hash := range round {
+			if row := from + i; ids[row] != Skip {
+				ids[row] = s.intern(columns, row, hash)
+			}
+		}
+	}
+}
+
+func (s *KeySet) intern(columns []*Vector, row int, hash uint64) int32 {
+	mask := uint64(len(s.slots) - 1)
+	for at := hash >> s.shift; ; at = (at + 1) & mask {
+		slot := s.slots[at]
+		if slot == 0 {
+			for c, key := range s.Keys {
+				key.AppendFrom(columns[c], row)
+			}
+			s.size++
+			s.slots[at] = hash>>32<<32 | uint64(s.size)
+			return int32(s.size - 1)
+		}
+		if id := int32(slot) - 1; (slot^hash)>>32 == 0 && SameRow(s.Keys, int(id), columns, row) {
+			return id
+		}
+	}
+}
+
+func (s *KeySet) growSlots(rows int) {
+	if s.slots != nil && rows*3 <= len(s.slots)*2 {
+		return
+	}
+	old := s.slots
+	width := bits.Len(uint(rows*3/2 + 1))
+	s.slots, s.shift = make([]uint64, 1<<width), 64-width
+	mask := uint64(len(s.slots) - 1)
+	for _, slot := range old {
+		if slot == 0 {
+			continue
+		}
+		at := slot >> s.shift
+		for s.slots[at] != 0 {
+			at = (at + 1) & mask
+		}
+		s.slots[at] = slot
+	}
+}
+
+// SameRow reports whether two rows are the same in every column.
+func SameRow(a []*Vector, i int, b []*Vector, j int) bool {
+	for c, column := range a {
+		if !Same(column, i, b[c], j) {
+			return false
+		}
+	}
+	return true
+}
+
+func hashRows(columns []*Vector, from int, hashes []uint64) {
+	for i := range hashes {
+		hashes[i] = salt
+	}
+	for _, column := range columns {
+		switch column.Lane {
+		case Text:
+			for i := range hashes {
+				hashes[i] = mix(hashes[i], maphash.Bytes(seed, column.Text(from+i)))
+			}
+		case Wide:
+			for i, wide := range column.Wides[from : from+len(hashes)] {
+				hashes[i] = mix(mix(hashes[i], wide.LowBits()), uint64(wide.HighBits()))
+			}
+		default:
+			for i, word := range column.Words[from : from+len(hashes)] {
+				hashes[i] = mix(hashes[i], uint64(word))
+			}
+		}
+	}
+}
+
+func mix(hash, value uint64) uint64 {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	high, low := bits.Mul64(hash^value, goldenRatio)
+	return (high ^ low) * goldenRatio
+}

@@ -1,0 +1,48 @@
+package schemas
+
+import "fmt"
+
+func (l *loader) loadSummary(name string, s setting, streams map[string]*Stream) *Summary {
+	s.only("description", "sql", "span", "window", "keep")
+	sql := s.get("sql").required("sql: SELECT customer, count() AS orders FROM orders GROUP BY customer")
+	summary := &Summary{
+		Name:        name,
+		Description: s.get("description").text(),
+		SQL:         sql.text(),
+		Span:        parsed(s.get("span"), Span{}, parseSpan),
+		Keep:        parsed(s.get("keep"), Length{}, ParseLength),
+	}
+	var err error
+	summary.Query, summary.Stream, err = ParseQuery(summary.SQL, streams)
+	if sql.check(err); s.failed() {
+		return nil
+	}
+	streamGrid := summary.Stream.Grid
+	summary.Grid = l.loadGrid(s.get("window"), streamGrid)
+	if !summary.Grid.Size.multipleOf(streamGrid.Size) {
+		s.get("window").failf("%s is not made of whole windows of the stream, which are %s; for a finer grain, GROUP BY toStartOfHour or toStartOfMinute",
+			summary.Grid.Size, streamGrid.Size)
+	}
+	if summary.Grid.At(summary.Stream.Start).Start < 0 {
+		s.get("window").failf("the first window would begin before 1970; give the stream a later `start`")
+	}
+	if rolling := summary.Span.Rolling; rolling.Count > 0 && !rolling.multipleOf(summary.Grid.Size) {
+		s.get("span").failf("%s is not a whole number of windows of %s", rolling, summary.Grid.Size)
+	}
+	if summary.HasHistory() {
+		l.claim(summary.TableName(), s)
+	}
+	l.checkWindowCount(s, summary.Stream, summary.Grid, summary.Keep)
+	return summary
+}
+
+func parseSpan(text string) (Span, error) {
+	if text == "window" || text == "cumulative" {
+		return Span{Cumulative: text == "cumulative"}, nil
+	}
+	rolling, err := ParseLength(text)
+	if err != nil {
+		return Span{}, fmt.Errorf("%q is not window, cumulative, or a rolling length such as 7d", text)
+	}
+	return Span{Rolling: rolling}, nil
+}

@@ -1,0 +1,80 @@
+// Package schemas holds a project's definitions: loading and validating them, column types and
+// their values, windows, and the SQL of summaries.
+package schemas
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Project is a checked project folder, with one target chosen.
+type Project struct {
+	Name      string
+	Zone      *time.Location
+	Target    Target
+	Streams   []*Stream
+	Summaries []*Summary
+}
+
+// Target is where a project reads and writes. Paths are absolute.
+type Target struct {
+	Name string
+	// Protected makes a changed definition wait for `windrow apply`.
+	Protected bool
+	Store     string
+	Kafka     Kafka
+	// ClickHouse is nil, and Lake empty, where the target lacks that sink.
+	ClickHouse *ClickHouse
+	Lake       string
+}
+
+// Kafka is a cluster to read from.
+type Kafka struct {
+	Brokers []string
+	// Group begins the name of each consumer group.
+	Group string
+}
+
+// ClickHouse is a database to publish to.
+type ClickHouse struct {
+	URL string
+	// CAFile holds the authorities to trust instead of the system's.
+	CAFile string
+}
+
+// Owner marks what a project and target created, so that they change nothing else (invariant 11).
+func (p *Project) Owner() string { return p.Name + "/" + p.Target.Name }
+
+// Definition spells all that decides which rows are published where, one line per table.
+func (p *Project) Definition() string {
+	var text strings.Builder
+	for _, s := range p.Streams {
+		fmt.Fprintf(&text, "stream %q topic=%q %s start=%d end=%d keep=%s publish=%t order_by=%q max_rejected=%v\n",
+			s.Name, s.Topic, s.Decoding(), s.Start, s.End, s.Keep, s.Publish, s.OrderBy, s.MaxRejected)
+	}
+	for _, s := range p.Summaries {
+		fmt.Fprintf(&text, "summary %q from=%q window=%s span=%s keep=%s %s %s\n",
+			s.Name, s.Stream.Name, s.Grid, s.Span, s.Keep, s.Query.State(), s.Query.Result())
+	}
+	return text.String()
+}
+
+// Error is a fault in a project's files or in how they were asked for.
+type Error struct {
+	// File and Line are empty and zero where the fault has no place.
+	File    string
+	Line    int
+	Message string
+}
+
+func (e *Error) Error() string {
+	switch {
+	case e.File == "":
+		return e.Message
+	case e.Line == 0:
+		return e.File + ": " + e.Message
+	default:
+		return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message)
+	}
+}

@@ -1,0 +1,101 @@
+package schemas
+
+import (
+	"math/bits"
+
+	"github.com/apache/arrow/go/v15/arrow/decimal128"
+)
+
+// numberText is a decimal number cut into its parts: whole.fraction × 10^exponent.
+type numberText struct {
+	negative        bool
+	whole, fraction []byte
+	exponent        int
+}
+
+func splitNumber(text []byte) (n numberText, ok bool) {
+	n.negative, text = cutSign(text)
+	n.whole, text = cutDigits(text)
+	if len(text) > 0 && text[0] == '.' {
+		n.fraction, text = cutDigits(text[1:])
+	}
+	if len(text) > 0 && (text[0] == 'e' || text[0] == 'E') {
+		negative, rest := cutSign(text[1:])
+		var digits []byte
+		if digits, text = cutDigits(rest); len(digits) == 0 {
+			return n, false
+		}
+		for _, digit := range digits {
+			n.exponent = min(n.exponent*10+int(digit-'0'), 1<<30)
+		}
+		if negative {
+			n.exponent = -n.exponent
+		}
+	}
+	return n, len(text) == 0 && len(n.whole)+len(n.fraction) > 0
+}
+
+func cutSign(text []byte) (negative bool, rest []byte) {
+	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
+		return text[0] == '-', text[1:]
+	}
+	return false, text
+}
+
+func cutDigits(text []byte) (digits, rest []byte) {
+	n := 0
+	for n < len(text) && text[n]-'0' <= 9 {
+		n++
+	}
+	return text[:n], text[n:]
+}
+
+// parseScaled returns text × 10^scale, which must be a whole number of at most 38 digits.
+// Arrow's own parser goes through a float and rounds.
+func parseScaled(text []byte, scale int) (decimal128.Num, error) {
+	n, ok := splitNumber(text)
+	if !ok {
+		return decimal128.Num{}, errNotNumber
+	}
+	var high, low uint64
+	significant := 0
+	push := func(digit byte) {
+		if significant > 0 || digit != 0 {
+			significant++
+		}
+		carry, product := bits.Mul64(low, 10)
+		sum, overflow := bits.Add64(product, uint64(digit), 0)
+		high, low = high*10+carry+overflow, sum
+	}
+	beforePoint := len(n.whole) + n.exponent + scale
+	for _, digits := range [2][]byte{n.whole, n.fraction} {
+		for _, digit := range digits {
+			if beforePoint > 0 {
+				push(digit - '0')
+			} else if digit != '0' {
+				return decimal128.Num{}, errTooPrecise
+			}
+			beforePoint--
+		}
+	}
+	for ; beforePoint > 0 && significant > 0 && significant <= digits128; beforePoint-- {
+		push(0)
+	}
+	if significant > digits128 {
+		return decimal128.Num{}, errOutOfRange
+	}
+	scaled := decimal128.New(int64(high), low)
+	if n.negative {
+		scaled = scaled.Negate()
+	}
+	return scaled, nil
+}
+
+// Pow10 holds the powers of ten that fit an int64.
+var Pow10 = func() (powers [digits64 + 1]int64) {
+	powers[0] = 1
+	for i := 1; i < len(powers); i++ {
+		powers[i] = powers[i-1] * 10
+	}
+	return powers
+}()

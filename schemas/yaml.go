@@ -1,0 +1,225 @@
+package schemas
+
+import (
+	"fmt"
+	"iter"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// setting is one value in a project file, which may be absent, and knows its place. Reading goes on
+// after a fault with zero values, and only the first fault is kept.
+type setting struct {
+	file  string
+	line  int
+	path  string
+	node  *yaml.Node
+	fault *error
+	// expands says whether ${VARIABLES} are filled in.
+	expands bool
+}
+
+var yamlFault = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+
+func readYAML(file string, content []byte, fault *error) setting {
+	root := setting{file: file, line: 1, fault: fault}
+	var document yaml.Node
+	if err := yaml.Unmarshal(content, &document); err != nil {
+		message := err.Error()
+		if parts := yamlFault.FindStringSubmatch(message); parts != nil {
+			root.line, _ = strconv.Atoi(parts[1])
+			message = parts[2]
+		}
+		root.failf("not valid YAML: %s", message)
+	}
+	if len(document.Content) > 0 {
+		root.node = resolve(document.Content[0])
+	}
+	return root
+}
+
+// resolve follows an alias, and takes null as absent.
+func resolve(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	if node.Tag == "!!null" {
+		return nil
+	}
+	return node
+}
+
+func (s setting) failed() bool { return *s.fault != nil }
+
+func (s setting) failf(format string, args ...any) { s.check(fmt.Errorf(format, args...)) }
+
+// check records err, unless nil, as a fault at s.
+func (s setting) check(err error) {
+	if err == nil || s.failed() {
+		return
+	}
+	message := err.Error()
+	if s.path != "" {
+		message = s.path + ": " + message
+	}
+	*s.fault = &Error{File: s.file, Line: s.line, Message: message}
+}
+
+func (s setting) given() bool { return s.node != nil }
+
+func (s setting) is(kind yaml.Kind) bool { return s.given() && s.node.Kind == kind }
+
+// required fails with an example if s is absent.
+func (s setting) required(example string) setting {
+	if !s.given() {
+		s.failf("this is required, as in `%s`", example)
+	}
+	return s
+}
+
+func (s setting) expanding() setting {
+	s.expands = true
+	return s
+}
+
+func (s setting) child(name string, line int, node *yaml.Node) setting {
+	s.path, s.line, s.node = strings.TrimPrefix(s.path+"."+name, "."), line, node
+	return s
+}
+
+// entries yields a mapping's keys and values in order, then those that `<<` merges in.
+func (s setting) entries() iter.Seq2[string, setting] {
+	return func(yield func(string, setting) bool) {
+		if s.given() && !s.is(yaml.MappingNode) {
+			s.failf("expected keys and values")
+			return
+		}
+		for _, pair := range s.pairs(s.node, 0) {
+			key := pair[0]
+			if !yield(key.Value, s.child(key.Value, key.Line, resolve(pair[1]))) {
+				return
+			}
+		}
+	}
+}
+
+func (s setting) pairs(mapping *yaml.Node, depth int) [][2]*yaml.Node {
+	const deepestMerge = 4
+	if mapping == nil {
+		return nil
+	}
+	var own, merged [][2]*yaml.Node
+	has := func(key *yaml.Node) bool {
+		return slices.ContainsFunc(own, func(pair [2]*yaml.Node) bool { return pair[0].Value == key.Value })
+	}
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		key, at := pair[0], s.child(pair[0].Value, pair[0].Line, resolve(pair[1]))
+		switch {
+		case has(key):
+			at.failf("this key is given twice")
+		case key.Tag != "!!merge":
+			own = append(own, [2]*yaml.Node(pair))
+		case at.is(yaml.MappingNode) && depth < deepestMerge:
+			merged = append(merged, s.pairs(at.node, depth+1)...)
+		default:
+			at.failf("<< takes one mapping, and nests at most %d deep", deepestMerge)
+		}
+	}
+	for _, pair := range merged {
+		if !has(pair[0]) {
+			own = append(own, pair)
+		}
+	}
+	return own
+}
+
+// only fails on any other key.
+func (s setting) only(keys ...string) setting {
+	for key, value := range s.entries() {
+		if !slices.Contains(keys, key) {
+			value.failf("unknown key; %s", suggest(key, keys))
+		}
+	}
+	return s
+}
+
+func (s setting) get(key string) setting {
+	for name, value := range s.entries() {
+		if name == key {
+			return value
+		}
+	}
+	return s.child(key, s.line, nil)
+}
+
+// items returns a list's values; a single value is a list of one.
+func (s setting) items() []setting {
+	switch {
+	case !s.given():
+		return nil
+	case !s.is(yaml.SequenceNode):
+		return []setting{s}
+	}
+	items := make([]setting, len(s.node.Content))
+	for i, node := range s.node.Content {
+		items[i] = s
+		items[i].line, items[i].node = node.Line, resolve(node)
+	}
+	return items
+}
+
+var variable = regexp.MustCompile(`\$?\$\{(\w+)(:-[^}]*)?\}`)
+
+// text returns a scalar as written. Variables are filled in after parsing, so they stay text.
+func (s setting) text() string {
+	switch {
+	case !s.given():
+		return ""
+	case !s.is(yaml.ScalarNode):
+		s.failf("expected a single value")
+		return ""
+	case !s.expands:
+		return s.node.Value
+	}
+	return variable.ReplaceAllStringFunc(s.node.Value, func(use string) string {
+		if strings.HasPrefix(use, "$$") {
+			return use[1:]
+		}
+		parts := variable.FindStringSubmatch(use)
+		if value := os.Getenv(parts[1]); value != "" {
+			return value
+		}
+		if parts[2] == "" {
+			s.failf("the environment variable %s is not set", parts[1])
+		}
+		return strings.TrimPrefix(parts[2], ":-")
+	})
+}
+
+// parsed reads s with parse, or returns fallback if s is absent.
+func parsed[T any](s setting, fallback T, parse func(string) (T, error)) T {
+	if !s.given() {
+		return fallback
+	}
+	value, err := parse(s.text())
+	if err != nil {
+		s.check(err)
+		return fallback
+	}
+	return value
+}
+
+func (s setting) flag(fallback bool) bool {
+	return parsed(s, fallback, func(text string) (bool, error) {
+		value, err := strconv.ParseBool(text)
+		if err != nil {
+			return false, fmt.Errorf("%q is not true or false", text)
+		}
+		return value, nil
+	})
+}

@@ -1,0 +1,164 @@
+package stage
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/parquet-go/parquet-go"
+
+	"windrow/schemas"
+)
+
+// FormatVersion is the version of the store and of the staged files in it.
+const FormatVersion = 1
+
+const (
+	footerKey = "windrow"
+	// Reading one window parses its files' whole footers, so they stay short.
+	windowsPerFile = 64
+	valuesPerWrite = 1024
+)
+
+// rawRow is the schema of a staged file.
+type rawRow struct {
+	Partition int32  `parquet:"partition,delta"`
+	Offset    int64  `parquet:"offset,delta"`
+	Timestamp int64  `parquet:"timestamp,timestamp(millisecond),delta"`
+	Key       []byte `parquet:"key,optional,plain"`
+	Headers   []byte `parquet:"headers,optional,plain"`
+	Value     []byte `parquet:"value,optional,plain"`
+}
+
+var rawSchema = parquet.SchemaOf(rawRow{})
+
+// rawColumns gives a record's value for each column of rawRow.
+var rawColumns = []func(*Record) parquet.Value{
+	func(r *Record) parquet.Value { return parquet.Int32Value(r.Partition) },
+	func(r *Record) parquet.Value { return parquet.Int64Value(r.Offset) },
+	func(r *Record) parquet.Value { return parquet.Int64Value(r.Timestamp) },
+	func(r *Record) parquet.Value { return optionalBytes(r.Key) },
+	func(r *Record) parquet.Value { return optionalBytes(r.Headers) },
+	func(r *Record) parquet.Value { return optionalBytes(r.Value) },
+}
+
+func optionalBytes(field []byte) parquet.Value {
+	if field == nil {
+		return parquet.NullValue()
+	}
+	return parquet.ByteArrayValue(field).Level(0, 1, 0)
+}
+
+// Footer is how a staged file describes itself.
+type Footer struct {
+	Version int    `json:"version"`
+	Stream  string `json:"stream"`
+	Topic   string `json:"topic"`
+	// Filing is the rule by which the records were put into windows.
+	Filing   string    `json:"filing"`
+	Segments []Segment `json:"segments"`
+}
+
+// Batch collects records by window until they are written. It keeps their bytes without copying.
+type Batch struct {
+	stream  *schemas.Stream
+	windows map[int64]*pending
+	last    *pending
+	size    int
+}
+
+type pending struct {
+	Segment
+	records []Record
+}
+
+// NewBatch returns an empty batch for a stream.
+func NewBatch(stream *schemas.Stream) *Batch {
+	return &Batch{stream: stream, windows: map[int64]*pending{}}
+}
+
+// Size is the memory that the batch holds on to.
+func (b *Batch) Size() int { return b.size }
+
+// Add files a record under its own time in Unix seconds or, if it has none, under its Timestamp.
+func (b *Batch) Add(record *Record, seconds int64, timed bool) {
+	if !timed {
+		seconds = schemas.FloorDiv(record.Timestamp, 1000)
+	}
+	if b.last == nil || !b.last.Window.Contains(seconds) {
+		b.last = b.pendingAt(seconds)
+	}
+	into := b.last
+	into.records = append(into.records, *record)
+	into.Records++
+	into.Digest ^= record.hash()
+	if record.Value == nil {
+		into.Tombstones++
+	} else if !timed {
+		into.Untimed++
+	}
+	b.size += int(unsafe.Sizeof(*record)) + len(record.Key) + len(record.Headers) + len(record.Value)
+}
+
+func (b *Batch) pendingAt(seconds int64) *pending {
+	start := b.stream.Grid.Floor(seconds)
+	if b.windows[start] == nil {
+		b.windows[start] = &pending{Segment: Segment{Window: b.stream.Grid.At(start)}}
+	}
+	return b.windows[start]
+}
+
+// Write stores the batch durably. Its files count for nothing until the catalog names them.
+func (b *Batch) Write(store *Store, now time.Time) ([]File, error) {
+	windows := slices.SortedFunc(maps.Values(b.windows), func(a, b *pending) int {
+		return cmp.Compare(a.Window.Start, b.Window.Start)
+	})
+	var files []File
+	for some := range slices.Chunk(windows, windowsPerFile) {
+		footer := Footer{Version: FormatVersion, Stream: b.stream.Name, Topic: b.stream.Topic, Filing: b.stream.Filing()}
+		for rowGroup, window := range some {
+			window.RowGroup = rowGroup
+			footer.Segments = append(footer.Segments, window.Segment)
+		}
+		name := fmt.Sprintf("raw/%s/%s-%s.parquet", b.stream.Name, now.UTC().Format("2006-01-02/150405"), rand.Text()[:16])
+		object, err := store.Put(name, func(out io.Writer) error { return writeFile(out, footer, some) })
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, File{object, footer.Segments})
+	}
+	return files, nil
+}
+
+func writeFile(out io.Writer, footer Footer, windows []*pending) error {
+	described, err := json.Marshal(footer)
+	if err != nil {
+		return err
+	}
+	writer := parquet.NewWriter(out, rawSchema, parquet.KeyValueMetadata(footerKey, string(described)),
+		parquet.Compression(&parquet.Lz4Raw), parquet.DataPageVersion(1), parquet.DataPageStatistics(false), parquet.WriteBufferSize(0),
+		parquet.SkipPageBounds("key"), parquet.SkipPageBounds("headers"), parquet.SkipPageBounds("value"))
+	values := make([]parquet.Value, valuesPerWrite)
+	for _, window := range windows {
+		for records := range slices.Chunk(window.records, valuesPerWrite) {
+			for c, column := range writer.ColumnWriters() {
+				for i := range records {
+					values[i] = rawColumns[c](&records[i])
+				}
+				if _, err := column.WriteRowValues(values[:len(records)]); err != nil {
+					return err
+				}
+			}
+		}
+		if err := writer.Flush(); err != nil {
+			return err
+		}
+	}
+	return writer.Close()
+}

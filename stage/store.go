@@ -1,0 +1,81 @@
+// Package stage holds the store, and the format of the Parquet files in which raw records are kept.
+package stage
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/zeebo/xxh3"
+
+	"windrow/internal/durable"
+)
+
+// ErrDamaged marks an object that is missing, or is not what was written (invariant 9).
+var ErrDamaged = errors.New("missing or damaged")
+
+// Store is a directory of objects that never change once written.
+type Store struct{ dir string }
+
+// Object names a stored object and says what it holds.
+type Object struct {
+	Name     string
+	Size     int64
+	Checksum uint64
+}
+
+// NewStore returns the store in dir.
+func NewStore(dir string) *Store { return &Store{dir} }
+
+// Path is where a name lies on disk.
+func (s *Store) Path(name string) string { return filepath.Join(s.dir, filepath.FromSlash(name)) }
+
+// Put writes an object. After success it is durable; after failure it is whole or absent.
+func (s *Store) Put(name string, write func(io.Writer) error) (Object, error) {
+	partial := s.Path("tmp/" + rand.Text())
+	sum := xxh3.New()
+	err := durable.Create(partial, func(file io.Writer) error { return write(io.MultiWriter(file, sum)) })
+	if err != nil {
+		return Object{}, fmt.Errorf("writing %s: %w", s.Path(name), err)
+	}
+	info, err := os.Stat(partial)
+	if err != nil {
+		return Object{}, err
+	}
+	return Object{name, info.Size(), sum.Sum64()}, durable.Rename(partial, s.Path(name))
+}
+
+// Read returns an object's content, checked against its checksum.
+func (s *Store) Read(object Object) ([]byte, error) {
+	content, err := os.ReadFile(s.Path(object.Name))
+	if err != nil {
+		return nil, s.openError(object, err)
+	}
+	if xxh3.Hash(content) != object.Checksum {
+		return nil, s.damaged(object, errors.New("its checksum differs"))
+	}
+	return content, nil
+}
+
+// Delete removes an object, if it is there.
+func (s *Store) Delete(name string) error {
+	if err := os.Remove(s.Path(name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func (s *Store) openError(object Object, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return s.damaged(object, fs.ErrNotExist)
+	}
+	return err
+}
+
+func (s *Store) damaged(object Object, cause error) error {
+	return fmt.Errorf("%s is %w: %w", s.Path(object.Name), ErrDamaged, cause)
+}
