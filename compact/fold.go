@@ -42,17 +42,9 @@ func (f *Fold) Groups() int { return f.groups.Len() }
 
 // Add folds in a window's events.
 func (f *Fold) Add(events *Events) error {
-	for _, batch := range events.Batches {
-		columns, rows := vector.Columns(batch), int(batch.NumRows())
-		step := make([]*vector.Vector, len(columns))
-		for from := 0; from < rows; from += rowsPerStep {
-			to := min(from+rowsPerStep, rows)
-			for i, column := range columns {
-				step[i] = column.Slice(from, to)
-			}
-			if err := f.addRows(newEvaluator(step, to-from)); err != nil {
-				return err
-			}
+	for columns := range vector.Chunks(events.Batches, rowsPerStep) {
+		if err := f.addRows(newEvaluator(columns, columns[0].Len())); err != nil {
+			return err
 		}
 	}
 	return nil

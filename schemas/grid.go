@@ -30,7 +30,7 @@ func NewGrid(size string, zone *time.Location) (Grid, error) {
 		return Grid{}, err
 	}
 	valid := length.Count == 1
-	if !length.calendar() {
+	if !length.Calendar() {
 		valid = length.seconds()%60 == 0 && SecondsPerDay%length.seconds() == 0
 	}
 	if !valid {
@@ -49,7 +49,7 @@ func (g Grid) At(seconds int64) Window {
 	start := g.Floor(seconds)
 	// No window is shorter than a step, so none is stepped over.
 	step := min(g.Size.seconds(), 15*60)
-	if g.Size.calendar() {
+	if g.Size.Calendar() {
 		step = g.Size.seconds() / 2
 	}
 	for probe := start + step; ; probe += step {
@@ -71,7 +71,7 @@ func (g Grid) Windows(span Window) []Window {
 // Label spells a window's start for people: a date, or a time with its offset.
 func (g Grid) Label(start int64) string {
 	at := time.Unix(start, 0).In(g.Zone)
-	if g.Size.calendar() {
+	if g.Size.Calendar() {
 		return at.Format(time.DateOnly)
 	}
 	return at.Format("2006-01-02T15:04Z07:00")

@@ -47,14 +47,15 @@ func (l Length) String() string { return fmt.Sprint(l.Count, l.Unit) }
 // seconds is the usual length, which an offset change or a month may alter.
 func (l Length) seconds() int64 { return l.Count * nominalSeconds[l.Unit] }
 
-func (l Length) calendar() bool { return l.Unit == Day || l.Unit == Week || l.Unit == Month }
+// Calendar reports whether l counts whole days.
+func (l Length) Calendar() bool { return l.Unit == Day || l.Unit == Week || l.Unit == Month }
 
 // multipleOf reports whether l is always a whole number of windows of the given size.
 func (l Length) multipleOf(size Length) bool {
 	switch {
 	case l.Unit == Month:
 		return size.Unit != Week
-	case size.calendar() && (!l.calendar() || size.Unit == Month):
+	case size.Calendar() && (!l.Calendar() || size.Unit == Month):
 		return false
 	default:
 		return l.seconds()%size.seconds() == 0
@@ -63,7 +64,7 @@ func (l Length) multipleOf(size Length) bool {
 
 // Before returns the Unix second that lies l before end, on zone's calendar.
 func (l Length) Before(end int64, zone *time.Location) int64 {
-	if !l.calendar() {
+	if !l.Calendar() {
 		return end - l.seconds()
 	}
 	local := end + OffsetAt(end, zone)

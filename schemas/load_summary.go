@@ -1,6 +1,12 @@
 package schemas
 
-import "fmt"
+import (
+	"fmt"
+	"regexp"
+)
+
+// lastSemicolon is cut off, so that the SQL can stand in a subquery.
+var lastSemicolon = regexp.MustCompile(`;\s*(--[^\n']*\s*)*$`)
 
 func (l *loader) loadSummary(name string, s setting, streams map[string]*Stream) *Summary {
 	s.only("description", "sql", "span", "window", "keep")
@@ -8,7 +14,7 @@ func (l *loader) loadSummary(name string, s setting, streams map[string]*Stream)
 	summary := &Summary{
 		Name:        name,
 		Description: s.get("description").text(),
-		SQL:         sql.text(),
+		SQL:         lastSemicolon.ReplaceAllString(sql.text(), ""),
 		Span:        parsed(s.get("span"), Span{}, parseSpan),
 		Keep:        parsed(s.get("keep"), Length{}, ParseLength),
 	}

@@ -50,11 +50,16 @@ func findColumn(columns []Column, name string) (int, error) {
 	if index := columnIndex(columns, name); index >= 0 {
 		return index, nil
 	}
+	return None, Unknown("column", name, Names(columns))
+}
+
+// Names lists the columns' names.
+func Names(columns []Column) []string {
 	names := make([]string, len(columns))
 	for i, column := range columns {
 		names[i] = column.Name
 	}
-	return None, Unknown("column", name, names)
+	return names
 }
 
 // Unknown is the error for a name that is none of the choices.

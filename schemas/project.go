@@ -43,8 +43,8 @@ type ClickHouse struct {
 	CAFile string
 }
 
-// Owner marks what a project and target created, so that they change nothing else (invariant 11).
-func (p *Project) Owner() string { return p.Name + "/" + p.Target.Name }
+// FullName is the project's name with its target's.
+func (p *Project) FullName() string { return p.Name + "/" + p.Target.Name }
 
 // Definition spells all that decides which rows are published where, one line per table.
 func (p *Project) Definition() string {

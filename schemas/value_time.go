@@ -173,7 +173,7 @@ func parseUnix(text []byte) (moment, error) {
 	case nanos.LowBits() < 1e17:
 		return moment{}, errAmbiguousUnix
 	}
-	
+
 	return moment{int64(nanos.LowBits() / 1e9), int64(nanos.LowBits() % 1e9)}, nil
 }
 

@@ -131,7 +131,7 @@ func (b *Batch) Write(store *Store, now time.Time) ([]File, error) {
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, File{object, footer.Segments})
+		files = append(files, File{object, footer.Filing, footer.Segments})
 	}
 	return files, nil
 }

@@ -61,6 +61,8 @@ type Segment struct {
 // File is a staged file.
 type File struct {
 	Object
+	// Filing is the rule by which its records were put into windows.
+	Filing   string
 	Segments []Segment
 }
 

@@ -167,9 +167,6 @@ func (c *ClickHouse) awaitReady(ctx context.Context) error {
 	}
 }
 
-// Exited is closed once the server has ended.
-func (c *ClickHouse) Exited() <-chan struct{} { return c.exited }
-
 // Stop ends the server and waits for it.
 func (c *ClickHouse) Stop() {
 	_ = c.lifeline.Close()

@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -86,4 +87,22 @@ func view(column arrow.Array) *Vector {
 		}
 	}
 	return v
+}
+
+// Chunks yields the columns of the records, at most so many rows at a time and never none.
+func Chunks(records []arrow.Record, most int) iter.Seq[[]*Vector] {
+	return func(yield func([]*Vector) bool) {
+		for _, record := range records {
+			whole, rows := Columns(record), int(record.NumRows())
+			for from := 0; from < rows; from += most {
+				chunk := make([]*Vector, len(whole))
+				for i, column := range whole {
+					chunk[i] = column.Slice(from, min(from+most, rows))
+				}
+				if !yield(chunk) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) applyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "apply",
+		Short: "Make a changed project the active one",
+		Long: "A protected target builds a changed project only after this; on others, `run` does it itself.\n" +
+			"A process that runs the earlier project stops building.",
+		Args: cobra.NoArgs,
+		RunE: a.withProject(func(ctx context.Context, w workspace, _ []string) error {
+			changed, err := w.Apply(ctx)
+			switch {
+			case err != nil:
+			case changed:
+				fmt.Println("The project is now active. Start or restart `windrow run` to build it.")
+			default:
+				fmt.Println("The project was active already.")
+			}
+			return err
+		}),
+	}
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var once, acceptLoss bool
+	var parallel parallelFlag
+	command := &cobra.Command{
+		Use:   "run",
+		Short: "Ingest and build until stopped",
+		Long: "Stages the streams' records, and builds every window that is new or out of date.\n" +
+			"Ctrl-C or SIGTERM stages what has been read, and stops.",
+		Example: "  windrow run\n  windrow run --once --target prod",
+		Args:    cobra.NoArgs,
+		RunE: a.withProject(func(ctx context.Context, w workspace, _ []string) error {
+			w.AcceptLoss = acceptLoss
+			parallel.apply(w)
+			if once {
+				return a.conclude(ctx, w, w.RunOnce(ctx))
+			}
+			if err := w.Run(ctx); ctx.Err() == nil {
+				return err
+			}
+			w.Log.Info("stopped")
+			return nil
+		}),
+	}
+	command.Flags().BoolVar(&once, "once", false, "read what is there now, build all that is due, and exit")
+	command.Flags().BoolVar(&acceptLoss, "accept-loss", false, "go on past records that Kafka has dropped, and record the gap")
+	parallel.add(command)
+	return command
+}
+
+type parallelFlag uint8
+
+func (p *parallelFlag) add(command *cobra.Command) {
+	command.Flags().Uint8Var((*uint8)(p), "parallel", 0, "how many windows to build at once (default: 2 to 4, by cores)")
+}
+
+func (p *parallelFlag) apply(w workspace) {
+	if *p > 0 {
+		w.Parallel = int(*p)
+	}
+}
+
+// conclude prints the ledger after work that was meant to end, and fails if anything is left wrong.
+func (a *app) conclude(ctx context.Context, w workspace, workErr error) error {
+	a.screen.endProgress()
+	if workErr != nil {
+		return workErr
+	}
+	status, err := w.Status(ctx)
+	if err != nil {
+		return err
+	}
+	printLedger(status)
+	return problemsError(status.Problems)
+}

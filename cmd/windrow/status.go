@@ -1,0 +1,123 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"windrow/internal/engine"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	var asJSON bool
+	var attempts uint32
+	command := &cobra.Command{
+		Use:     "status",
+		Short:   "Show lag, watermarks, the ledger and the state of each table",
+		Example: "  windrow status --json\n  windrow status --attempts 20",
+		Args:    cobra.NoArgs,
+		RunE: a.withProject(func(ctx context.Context, w workspace, _ []string) error {
+			if attempts > 0 {
+				return showAttempts(ctx, w, int(attempts), asJSON)
+			}
+			status, err := w.Status(ctx)
+			if err != nil {
+				return err
+			}
+			// All but the lag is worth showing while Kafka is away.
+			unreachable := w.AddLag(ctx, status)
+			if !asJSON {
+				printStatus(status)
+			} else if err := printJSON(status); err != nil {
+				return err
+			}
+			return errors.Join(unreachable, problemsError(status.Problems))
+		}),
+	}
+	jsonFlag(command, &asJSON)
+	command.Flags().Uint32Var(&attempts, "attempts", 0, "list the last `N` attempts to build a window instead")
+	return command
+}
+
+func printStatus(status *engine.Status) {
+	var rows [][]string
+	for _, name := range slices.Sorted(maps.Keys(status.Streams)) {
+		stream, lag := status.Streams[name], "-"
+		if stream.Lag != nil {
+			lag = count(*stream.Lag)
+		}
+		rows = append(rows, []string{name, stream.Topic, lag, moment(stream.Watermark)})
+	}
+	printTable([]string{"stream", "topic", "lag", "watermark"}, rows)
+	fmt.Println()
+	rows = nil
+	for _, name := range slices.Sorted(maps.Keys(status.Tables)) {
+		table := status.Tables[name]
+		row := []string{name, table.First, table.Last}
+		for _, state := range []engine.State{engine.Closed, engine.Provisional, engine.Stale, engine.Blocked} {
+			row = append(row, count(int64(table.Windows[state])))
+		}
+		rows = append(rows, append(row, count(table.Rows), moment(table.LastPublished)))
+	}
+	printTable([]string{"table", "from", "to", "closed", "provisional", "stale", "blocked", "rows", "last published"}, rows)
+	fmt.Println()
+	printLedger(status)
+}
+
+func printLedger(status *engine.Status) {
+	var rows [][]string
+	var notes []string
+	for _, name := range slices.Sorted(maps.Keys(status.Streams)) {
+		s, row := status.Streams[name], []string{name}
+		for _, term := range []int64{s.Staged, s.Accepted, s.Duplicates, s.Rejected, s.Tombstones, s.OutOfRange, s.Held, s.Pending} {
+			row = append(row, count(term))
+		}
+		rows = append(rows, row)
+		for _, note := range []struct {
+			records int64
+			text    string
+		}{
+			{s.Rejected, "rejected; `windrow rejects` says why"},
+			{s.Conflicts, "dropped as duplicates although their contents differ; set `version` if they are corrections"},
+			{s.OutOfRange, "before `start`, or from `end` on"},
+			{s.Held, "held for a window that is still in the future"},
+		} {
+			if note.records > 0 {
+				notes = append(notes, fmt.Sprintf("%s: %s %s", name, count(note.records), note.text))
+			}
+		}
+		for _, gap := range s.Gaps {
+			notes = append(notes, fmt.Sprintf("%s: Kafka had dropped offsets %d-%d of partition %d", name, gap.From, gap.To, gap.Partition))
+		}
+	}
+	printTable([]string{"stream", "staged", "accepted", "duplicates", "rejected", "tombstones", "out of range", "held", "pending"}, rows)
+	for _, note := range notes {
+		fmt.Println(note)
+	}
+}
+
+func showAttempts(ctx context.Context, w workspace, latest int, asJSON bool) error {
+	attempts, err := w.Attempts(ctx, latest)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return printJSON(attempts)
+	}
+	var rows [][]string
+	for _, a := range attempts {
+		took := "-"
+		if a.Finished != nil {
+			took = a.Finished.Sub(a.Started).Round(time.Millisecond).String()
+		}
+		rows = append(rows, []string{moment(&a.Started), a.Table, a.Window, strconv.Itoa(a.Try), took, count(a.Rows), a.Reason, a.Error})
+	}
+	printTable([]string{"started", "table", "window", "try", "took", "rows", "why", "error"}, rows)
+	return nil
+}

@@ -1,0 +1,163 @@
+// Package ingest reads a stream's source, finds each record's time, and stages the records in
+// micro-batches, exactly once.
+package ingest
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/segmentio/kafka-go"
+
+	"windrow/schemas"
+	"windrow/stage"
+)
+
+// Catalog is where staged files and source positions become true together (invariant 1).
+type Catalog interface {
+	// Positions returns the position of each of a topic's partitions, registering those that are new.
+	// It fails with a *stage.OriginError if the stream has been reading something else.
+	Positions(ctx context.Context, stream string, origin stage.Origin, partitions int) ([]stage.Position, error)
+
+	// Commit makes the files visible and moves the positions, in one transaction, if each partition
+	// is still where its advance starts. After stage.ErrMoved nothing has changed. After any other
+	// error the outcome is unknown: do not retry, but read Positions again.
+	Commit(ctx context.Context, stream string, advances []stage.Advance, files []stage.File) error
+}
+
+// Consumer stages one stream, as a member of its consumer group.
+type Consumer struct {
+	Stream  *schemas.Stream
+	Cluster *Cluster
+	Group   string
+	Store   *stage.Store
+	Catalog Catalog
+	Log     *slog.Logger
+
+	// Once stops after the records that the topic holds at the start.
+	Once bool
+	// AcceptLoss goes on past records that the topic has dropped, and records the gap.
+	AcceptLoss bool
+	// Dead reports whether the process with this client ID is known to have ended.
+	Dead func(clientID string) bool
+	// Progress is told how many offsets have been read, of those that the topic held at the start.
+	Progress func(read, backlog int64)
+
+	// ends is where each partition ended at the start, and backlog how much of that was unread.
+	ends    []int64
+	backlog int64
+	// partitions is the number of them that the group was last formed for.
+	partitions int
+	retry      *backoff.ExponentialBackOff
+	failures   int
+}
+
+const (
+	sessionTimeout = 10 * time.Second
+	leaveTimeout   = 2 * time.Second
+	// failuresOnce is how often in a row a run that is meant to end may fail, about half a minute.
+	failuresOnce = 10
+)
+
+var (
+	errFinished = errors.New("all that was there has been staged")
+	errRegroup  = errors.New("the topic has more partitions")
+)
+
+// Run stages records until ctx ends, and then stages what it holds. It retries what may pass, and
+// returns an error for a source that is wrong at the start, or that has lost or replaced records.
+func (c *Consumer) Run(ctx context.Context) (err error) {
+	if c.ends, err = c.Cluster.Ends(ctx); err != nil {
+		return err
+	}
+	c.partitions = len(c.ends)
+	c.retry = &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.2, MaxInterval: 10 * time.Second}
+	if err := c.Cluster.evict(ctx, c.Group, c.Dead); err != nil {
+		c.Log.Debug("could not look for dead group members", "error", err)
+	}
+	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
+		ID: c.Group, Brokers: c.Cluster.brokers, Dialer: c.Cluster.dialer, Topics: []string{c.Stream.Topic},
+		HeartbeatInterval: time.Second, SessionTimeout: sessionTimeout, JoinGroupBackoff: 250 * time.Millisecond,
+	})
+	if err != nil {
+		return err
+	}
+	defer leave(group)
+	for err == nil && ctx.Err() == nil {
+		var generation *kafka.Generation
+		if generation, err = group.Next(ctx); err == nil {
+			err = c.serve(ctx, generation)
+		} else {
+			err = c.afterFailure(ctx, err)
+		}
+	}
+	if errors.Is(err, errFinished) {
+		return nil
+	}
+	return err
+}
+
+// leave does not wait for a join that is under way, which takes as long as the slowest member.
+func leave(group *kafka.ConsumerGroup) {
+	left := make(chan error, 1)
+	go func() { left <- group.Close() }()
+	select {
+	case <-left:
+	case <-time.After(leaveTimeout):
+	}
+}
+
+// serve reads the partitions of one generation of the group, until it or ctx ends.
+func (c *Consumer) serve(ctx context.Context, generation *kafka.Generation) error {
+	outcome := make(chan error)
+	generation.Start(func(membership context.Context) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(membership, cancel)()
+		var err error
+		for err == nil && ctx.Err() == nil {
+			err = c.afterFailure(ctx, c.runSession(ctx, generation))
+		}
+		outcome <- err
+	})
+	if err := <-outcome; !errors.Is(err, errRegroup) {
+		return err
+	}
+	return nil
+}
+
+// afterFailure returns err if it ends the generation or the run, and otherwise waits and returns nil.
+func (c *Consumer) afterFailure(ctx context.Context, err error) error {
+	_, lost := errors.AsType[*LossError](err)
+	_, replaced := errors.AsType[*stage.OriginError](err)
+	switch {
+	case lost || replaced || errors.Is(err, errFinished) || errors.Is(err, errRegroup):
+		return err
+	case err == nil || errors.Is(err, context.Canceled) || errors.Is(err, stage.ErrMoved) || errors.Is(err, kafka.RebalanceInProgress):
+		return nil
+	}
+	if c.failures++; c.failures == 1 {
+		c.retry.Reset()
+	}
+	if c.Once && c.failures >= failuresOnce {
+		return err
+	}
+	wait := c.retry.NextBackOff()
+	// A new group's coordinator and a moved leader take a moment, which is not worth a warning.
+	level := slog.LevelWarn
+	if c.failures <= 3 {
+		level = slog.LevelDebug
+	}
+	c.Log.Log(ctx, level, "ingest failed, and goes on from the last commit", "stream", c.Stream.Name, "error", err, "in", wait.Round(time.Millisecond))
+	pause(ctx, wait)
+	return nil
+}
+
+func pause(ctx context.Context, wait time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(wait):
+	}
+}

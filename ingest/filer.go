@@ -1,0 +1,110 @@
+package ingest
+
+import (
+	"time"
+
+	"windrow/internal/formats"
+	"windrow/schemas"
+	"windrow/stage"
+)
+
+const (
+	// quietAfter is how long a drained partition goes without events before it follows the clock.
+	quietAfter = 5 * time.Second
+	// clockSkew is how far ahead an event may be and still count as now.
+	clockSkew = time.Minute
+)
+
+// filer puts records into a batch by their time, and keeps each partition's position and watermark.
+type filer struct {
+	stream     *schemas.Stream
+	timeOf     func(*stage.Record) (seconds int64, ok bool)
+	quietAfter time.Duration
+	partitions map[int32]*progress
+	batch      *stage.Batch
+	// changedAt is when the first change since the last cut came, or zero.
+	changedAt time.Time
+}
+
+type progress struct {
+	cut, current stage.Position
+	lastEventAt  time.Time
+}
+
+func newFiler(stream *schemas.Stream, once bool, assigned []int32, positions []stage.Position) *filer {
+	f := &filer{stream: stream, timeOf: timeReader(stream), partitions: map[int32]*progress{}, batch: stage.NewBatch(stream)}
+	if !once {
+		f.quietAfter = quietAfter
+	}
+	for _, partition := range assigned {
+		f.partitions[partition] = &progress{cut: positions[partition], current: positions[partition]}
+	}
+	return f
+}
+
+// timeReader returns a function that finds a record's time and looks at nothing else.
+func timeReader(stream *schemas.Stream) func(*stage.Record) (int64, bool) {
+	if stream.Time == schemas.None {
+		return func(r *stage.Record) (int64, bool) { return schemas.FloorDiv(r.Timestamp, 1000), r.Timestamp >= 0 }
+	}
+	field := &stream.Fields[stream.Time]
+	json := formats.NewJSON(field.Path)
+	return func(r *stage.Record) (int64, bool) {
+		return field.Type.ParseSeconds(json.First(r.Value).Text, stream.Grid.Zone)
+	}
+}
+
+// add takes records off the chunk, and reports whether the batch had room for all of them.
+func (f *filer) add(c *chunk, now time.Time) bool {
+	p := f.partitions[c.partition]
+	defer func() {
+		if f.changedAt.IsZero() && p.current != p.cut {
+			f.changedAt = now
+		}
+	}()
+	clock, future := now.Unix(), now.Add(clockSkew).Unix()
+	for ; len(c.records) > 0; c.records = c.records[1:] {
+		if f.batch.Size() >= f.stream.BatchSize {
+			return false
+		}
+		record := &c.records[0]
+		seconds, timed := f.timeOf(record)
+		f.batch.Add(record, seconds, timed)
+		p.current.Next = record.Offset + 1
+		if timed && seconds <= future {
+			p.current.Watermark, p.lastEventAt = max(p.current.Watermark, min(seconds, clock)), now
+		}
+	}
+	p.current.Next = c.next
+	if !c.drainedAt.IsZero() && now.Sub(p.lastEventAt) >= f.quietAfter {
+		p.current.Watermark = max(p.current.Watermark, c.drainedAt.Unix())
+	}
+	return f.batch.Size() < f.stream.BatchSize
+}
+
+func (f *filer) dirtySince() (time.Time, bool) { return f.changedAt, !f.changedAt.IsZero() }
+
+// cut hands over the batch with the advances that it stands for, and begins another.
+func (f *filer) cut() (*stage.Batch, []stage.Advance) {
+	var advances []stage.Advance
+	for partition, p := range f.partitions {
+		if p.current != p.cut {
+			advances = append(advances, stage.Advance{Partition: partition, From: p.cut.Next, To: p.current})
+			p.cut = p.current
+		}
+	}
+	batch := f.batch
+	f.batch, f.changedAt = stage.NewBatch(f.stream), time.Time{}
+	return batch, advances
+}
+
+// unread counts the offsets before ends that have not been added.
+func (f *filer) unread(ends []int64) int64 {
+	var offsets int64
+	for partition, p := range f.partitions {
+		if int(partition) < len(ends) {
+			offsets += max(ends[partition]-p.current.Next, 0)
+		}
+	}
+	return offsets
+}

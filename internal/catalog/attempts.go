@@ -1,0 +1,59 @@
+package catalog
+
+import (
+	"context"
+	"time"
+)
+
+// Attempt is one try at building a cell.
+type Attempt struct {
+	ID int64
+	Cell
+	// Try counts from one since the cell was last built.
+	Try    int
+	Reason string
+	// Finished is zero while it runs, and if it was interrupted.
+	Started, Finished time.Time
+	Rows              int64
+	Error             string
+}
+
+// Begin records that an attempt has started, so that it is on record whatever becomes of it.
+func (l *Lease) Begin(ctx context.Context, cell Cell, reason string, now time.Time) (Attempt, error) {
+	a := Attempt{Cell: cell, Reason: reason, Started: now}
+	err := l.write(ctx, func(tx *txn) {
+		tx.get(`INSERT INTO attempts (table_name, window_start, reason, started_at, try)
+			SELECT $1, $2, $3, $4, count(*) + 1 FROM attempts WHERE table_name = $1 AND window_start = $2 AND unresolved RETURNING id, try`,
+			args{cell.Table, cell.Start, reason, now.UnixMilli()}, &a.ID, &a.Try)
+	})
+	return a, err
+}
+
+// Finish records an attempt's outcome together with what it published, by place.
+func (l *Lease) Finish(ctx context.Context, a Attempt, published map[string]Publication) error {
+	return l.write(ctx, func(tx *txn) {
+		tx.exec(`UPDATE attempts SET finished_at = $2, row_count = $3, error = $4 WHERE id = $1`, a.ID, a.Finished.UnixMilli(), a.Rows, a.Error)
+		if a.Error == "" {
+			tx.exec(`UPDATE attempts SET unresolved = FALSE WHERE table_name = $1 AND window_start = $2 AND unresolved`, a.Table, a.Start)
+		}
+		for place, publication := range published {
+			publish(tx, Slot{a.Cell, place}, publication)
+		}
+	})
+}
+
+// Attempts returns the latest attempts, oldest first.
+func (c *Catalog) Attempts(ctx context.Context, latest int) (attempts []Attempt, err error) {
+	err = c.read(ctx, func(tx *txn) {
+		attempts = readAttempts(tx, `id IN (SELECT id FROM attempts ORDER BY id DESC LIMIT $1)`, latest)
+	})
+	return attempts, err
+}
+
+func readAttempts(tx *txn, condition string, values ...any) (attempts []Attempt) {
+	var a Attempt
+	tx.each(`SELECT id, table_name, window_start, try, reason, started_at, finished_at, row_count, error FROM attempts WHERE `+condition+` ORDER BY id`,
+		values, func() { attempts = append(attempts, a) },
+		&a.ID, &a.Table, &a.Start, &a.Try, &a.Reason, millis{&a.Started}, millis{&a.Finished}, &a.Rows, &a.Error)
+	return attempts
+}

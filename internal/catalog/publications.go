@@ -1,0 +1,64 @@
+package catalog
+
+import "context"
+
+// Publication returns what a slot holds, which is the zero Publication if nothing.
+func (c *Catalog) Publication(ctx context.Context, s Slot) (p Publication, err error) {
+	err = c.read(ctx, func(tx *txn) {
+		p = readPublications(tx, `table_name = $1 AND window_start = $2 AND place = $3`, s.Table, s.Start, s.Place)[s]
+	})
+	return p, err
+}
+
+func readPublications(tx *txn, condition string, values ...any) map[Slot]Publication {
+	published := map[Slot]Publication{}
+	var s Slot
+	var p Publication
+	tx.each(`SELECT table_name, window_start, place, fingerprint, doubt, definition, layout, row_count, checksum, object, ledger, closed, published_at
+		FROM publications WHERE `+condition, values, func() { published[s] = p }, &s.Table, &s.Start, &s.Place,
+		&p.Fingerprint, &p.Doubt, &p.Definition, &p.Layout, &p.Rows, bits{&p.Checksum}, &p.Object, &p.Ledger, &p.Closed, millis{&p.At})
+	return published
+}
+
+// Doubt clears the slots' fingerprints, so that they are built again, and says why. Before a swap it
+// is the intent: if Finish never follows, the next builder publishes them anew.
+func (l *Lease) Doubt(ctx context.Context, why string, slots ...Slot) error {
+	if len(slots) == 0 {
+		return nil
+	}
+	return l.write(ctx, func(tx *txn) { doubt(tx, why, slots) })
+}
+
+func doubt(tx *txn, why string, slots []Slot) {
+	for _, s := range slots {
+		tx.exec(`INSERT INTO publications (table_name, window_start, place, doubt) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (table_name, window_start, place) DO UPDATE SET fingerprint = '', doubt = $4`, s.Table, s.Start, s.Place, why)
+	}
+}
+
+// Drifted is Doubt for slots whose sink is known not to hold what was published (invariant 10).
+func (l *Lease) Drifted(ctx context.Context, why string, slots ...Slot) error {
+	if len(slots) == 0 {
+		return nil
+	}
+	return l.write(ctx, func(tx *txn) {
+		doubt(tx, why, slots)
+		for _, s := range slots {
+			tx.exec(`UPDATE publications SET layout = '' WHERE table_name = $1 AND window_start = $2 AND place = $3`, s.Table, s.Start, s.Place)
+		}
+	})
+}
+
+// Forget records that a slot holds nothing any more.
+func (l *Lease) Forget(ctx context.Context, s Slot) error {
+	return l.write(ctx, func(tx *txn) {
+		tx.exec(`DELETE FROM publications WHERE table_name = $1 AND window_start = $2 AND place = $3`, s.Table, s.Start, s.Place)
+	})
+}
+
+func publish(tx *txn, s Slot, p Publication) {
+	tx.exec(`INSERT INTO publications VALUES ($1, $2, $3, $4, '', $5, $6, $7, $8, $9, $10, $11, $12)
+		ON CONFLICT (table_name, window_start, place) DO UPDATE SET fingerprint = $4, doubt = '', definition = $5, layout = $6,
+			row_count = $7, checksum = $8, object = $9, ledger = $10, closed = $11, published_at = $12`,
+		s.Table, s.Start, s.Place, p.Fingerprint, p.Definition, p.Layout, p.Rows, int64(p.Checksum), p.Object, p.Ledger, p.Closed, p.At.UnixMilli())
+}

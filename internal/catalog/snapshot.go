@@ -1,0 +1,86 @@
+package catalog
+
+import (
+	"context"
+	"time"
+
+	"windrow/stage"
+)
+
+// Cell is one window of one table.
+type Cell struct {
+	Table string
+	Start int64
+}
+
+// Slot is a cell in one place: the store, or a sink by its name.
+type Slot struct {
+	Cell
+	Place string
+}
+
+// Publication is what a slot holds.
+type Publication struct {
+	// Fingerprint is empty where the slot is not known to be right, and Doubt then says why.
+	Fingerprint, Doubt string
+	// Definition hashes the table's definition alone, to tell why a fingerprint changed.
+	Definition string
+	// Layout is the sink table's. It is empty while that table lacks the partition.
+	Layout   string
+	Rows     int64
+	Checksum uint64
+	// Object names a fold's state in the store, and Ledger is a stream window's, in JSON.
+	Object, Ledger string
+	// Closed says whether the window had closed when it was built.
+	Closed bool
+	At     time.Time
+}
+
+// Pulse is the little that shows whether there may be work.
+type Pulse struct {
+	// Revision pins the staged records: Parts and Files take it.
+	Revision   int64
+	Definition string
+	Positions  map[string][]stage.Position
+	// Requested says that a request is waiting.
+	Requested bool
+}
+
+// Snapshot is all that planning needs, as it was at one moment.
+type Snapshot struct {
+	Pulse
+	// Raw holds what has been staged for each window of each stream.
+	Raw       map[Cell]stage.Contents
+	Published map[Slot]Publication
+	// Failed holds the last failed attempt of each cell that has not been built since.
+	Failed map[Cell]Attempt
+}
+
+// Pulse reads the pulse.
+func (c *Catalog) Pulse(ctx context.Context) (pulse Pulse, err error) {
+	err = c.read(ctx, func(tx *txn) { pulse = readPulse(tx) })
+	return pulse, err
+}
+
+func readPulse(tx *txn) Pulse {
+	pulse := Pulse{Positions: readPositions(tx)}
+	tx.get(`SELECT revision, EXISTS (SELECT 1 FROM requests WHERE NOT done), coalesce((`+activeDefinition+`), '') FROM store`, nil,
+		&pulse.Revision, &pulse.Requested, &pulse.Definition)
+	return pulse
+}
+
+// Snapshot reads a snapshot.
+func (c *Catalog) Snapshot(ctx context.Context) (*Snapshot, error) {
+	s := &Snapshot{Raw: map[Cell]stage.Contents{}, Failed: map[Cell]Attempt{}}
+	return s, c.read(ctx, func(tx *txn) {
+		s.Pulse = readPulse(tx)
+		var cell Cell
+		var raw stage.Contents
+		tx.each(`SELECT stream, window_start, records, tombstones, untimed, digest FROM raw_windows`, nil,
+			func() { s.Raw[cell] = raw }, &cell.Table, &cell.Start, &raw.Records, &raw.Tombstones, &raw.Untimed, bits{&raw.Digest})
+		s.Published = readPublications(tx, `TRUE`)
+		for _, attempt := range readAttempts(tx, `id IN (SELECT max(id) FROM attempts WHERE unresolved AND error != '' GROUP BY table_name, window_start)`) {
+			s.Failed[attempt.Cell] = attempt
+		}
+	})
+}

@@ -1,0 +1,187 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"windrow/internal/catalog"
+)
+
+const (
+	pulseEvery = 250 * time.Millisecond
+	// inspectEvery is how often the sinks' row counts are compared with the catalog's.
+	inspectEvery = time.Minute
+	// triesPerRequest is how often a request's failing steps are tried before it is answered.
+	triesPerRequest = 3
+)
+
+// builder is the engine while it holds the lease.
+type builder struct {
+	*Engine
+	lease *catalog.Lease
+	// stop ends the builder's context with a cause.
+	stop context.CancelCauseFunc
+	pace *pace
+	// inspectedAt is zero when the sinks must be fenced and prepared before the next round.
+	inspectedAt time.Time
+	// shownWindows is a hash of what _windrow_windows holds.
+	shownWindows string
+}
+
+func lostLease(err error) bool {
+	return errors.Is(err, catalog.ErrFenced) || errors.Is(err, catalog.ErrSuperseded)
+}
+
+// withLease runs work as the one builder, and reports false at once if another process is that.
+func (e *Engine) withLease(ctx context.Context, work func(context.Context, *builder) error) (bool, error) {
+	lease, err := e.catalog.Acquire(ctx, e.definition, e.Now())
+	if lease == nil {
+		return false, err
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	renewed := make(chan struct{})
+	go func() {
+		defer close(renewed)
+		for pause(ctx, catalog.LeaseTerm/4) {
+			if err := lease.Renew(ctx, e.Now()); lostLease(err) {
+				stop(err)
+			}
+		}
+	}()
+	err = work(ctx, &builder{Engine: e, lease: lease, stop: stop, pace: newPace(e.RetryDelay)})
+	if cause := context.Cause(ctx); cause != nil {
+		err = cause
+	}
+	stop(nil)
+	<-renewed
+	return true, errors.Join(err, lease.Release(ctx))
+}
+
+// pause waits, and reports whether ctx is still live.
+func pause(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(wait):
+	}
+	return ctx.Err() == nil
+}
+
+// serve builds whatever becomes due, until ctx ends or the lease is lost.
+func (b *builder) serve(ctx context.Context) error {
+	seen, failures := "", 0
+	for wait := time.Duration(0); pause(ctx, wait); {
+		var err error
+		seen, err = b.tick(ctx, seen)
+		switch {
+		case lostLease(err):
+			return err
+		case err != nil && ctx.Err() == nil:
+			failures++
+			seen, wait = "", min(b.pace.retryDelay(failures), 30*time.Second)
+			b.Log.Warn("cannot build; staging goes on", "error", err, "retry_in", wait)
+		default:
+			failures, wait = 0, pulseEvery
+		}
+	}
+	return nil
+}
+
+// tick plans and builds, unless all that a plan depends on is as it was last seen.
+func (b *builder) tick(ctx context.Context, seen string) (string, error) {
+	pulse, err := b.catalog.Pulse(ctx)
+	now := b.Now()
+	switch {
+	case err != nil:
+		return "", err
+	case pulse.Definition != b.definition:
+		return "", catalog.ErrSuperseded
+	case pulse.Requested:
+		return "", b.answerRequests(ctx)
+	}
+	var key strings.Builder
+	for _, stream := range b.project.Streams {
+		fmt.Fprintln(&key, pulse.Revision, stream.Grid.Floor(now.Unix()), stream.Grid.Floor(frontier(pulse, stream)),
+			stream.Grid.Floor(closedUntil(stream, pulse.Positions[stream.Name])))
+	}
+	woken := !b.pace.wakeAt.IsZero() && !now.Before(b.pace.wakeAt)
+	if key.String() == seen && !woken && now.Sub(b.inspectedAt) < inspectEvery {
+		return seen, nil
+	}
+	failed, err := b.buildRound(ctx, b.pace.choose)
+	if failed {
+		return "", err // The next tick finds out when to retry.
+	}
+	return key.String(), err
+}
+
+// answerRequests builds all that is due, without pacing, and retries a few times what fails.
+func (b *builder) answerRequests(ctx context.Context) error {
+	requests, err := b.catalog.Requests(ctx)
+	if err != nil || len(requests) == 0 {
+		return err
+	}
+	for _, request := range requests {
+		if err := b.take(ctx, request); err != nil {
+			return err
+		}
+	}
+	b.inspectedAt = time.Time{}
+	for try := 1; ; try++ {
+		var failed bool
+		failed, err = b.buildRound(ctx, func(plan *Plan) []*Step { return plan.Due })
+		if (err == nil && !failed) || lostLease(err) || try == triesPerRequest || !pause(ctx, b.pace.retryDelay(try)) {
+			break
+		}
+	}
+	failure := ""
+	if err != nil {
+		failure = err.Error()
+	}
+	return b.lease.Done(ctx, requests[len(requests)-1].ID, failure)
+}
+
+func (b *builder) take(ctx context.Context, request catalog.Request) error {
+	if request.Taken || len(request.Tables) == 0 {
+		return nil
+	}
+	plan, err := b.Plan(ctx)
+	if err != nil {
+		return err
+	}
+	return b.lease.Take(ctx, request.ID, Requested, plan.selected(request.Selection))
+}
+
+// buildRound builds the chosen steps of a fresh plan, and reports whether any failed. An error is a
+// fault of no step in particular, such as a sink that cannot be reached.
+func (b *builder) buildRound(ctx context.Context, choose func(*Plan) []*Step) (failed bool, err error) {
+	defer func() {
+		if failed || err != nil {
+			b.inspectedAt = time.Time{} // The cause may be a table or a database that is gone.
+		}
+	}()
+	if b.Now().Sub(b.inspectedAt) >= inspectEvery {
+		if err := b.inspectSinks(ctx); err != nil {
+			return false, err
+		}
+	}
+	plan, err := b.Plan(ctx)
+	if err != nil {
+		return false, err
+	}
+	if steps := choose(plan); len(steps) > 0 {
+		r := &round{builder: b, plan: plan, states: map[*Step]catalog.Publication{}, outcomes: map[*Step]*outcome{}}
+		r.run(ctx, steps)
+		r.report(steps)
+		b.pace.record(r, b.Now())
+		for _, o := range r.outcomes {
+			failed = failed || (o.err != nil && !errors.Is(o.err, errBlocked))
+		}
+		if plan, err = b.Plan(ctx); err != nil {
+			return failed, err
+		}
+	}
+	return failed, b.settle(ctx, plan)
+}

@@ -1,0 +1,258 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"windrow/compact"
+	"windrow/internal/catalog"
+	"windrow/schemas"
+	"windrow/stage"
+)
+
+// Why a window is built. Those that follow a doubt are stored in the catalog as they stand.
+const (
+	NewWindow         = "not built yet"
+	NewRecords        = "new records"
+	LateRecords       = "late records"
+	ChangedInput      = "an input changed"
+	ChangedDefinition = "definition changed"
+	Requested         = "rebuild requested"
+	Interrupted       = "publishing was interrupted"
+	Drifted           = "the sink's rows differ"
+	DamagedState      = "its stored state was damaged"
+)
+
+// State is where a window stands, as analysts see it in _windrow_windows.
+type State string
+
+// The states.
+const (
+	Provisional State = "provisional"
+	Closed      State = "closed"
+	Stale       State = "stale"
+	Blocked     State = "blocked"
+)
+
+// Step is one window of one table: what it should hold, and where it does not yet.
+type Step struct {
+	Table       *Table
+	Window      schemas.Window
+	Fingerprint string
+	Closed      bool
+	// Places lists where the window is out of date, and Reason says why. Both are empty if nowhere.
+	Places []string
+	Reason string
+	// Blocker is the step, this one or one upstream, whose rejects keep this one from being built.
+	Blocker *Step
+	// Ledger is a stream window's, as last built.
+	Ledger compact.Ledger
+	// Failure is the error of the last attempt, if the window has not been built since.
+	Failure string
+
+	inputs []*Step
+	// kept says that the sinks should hold the window.
+	kept bool
+}
+
+// Plan is the difference between what the tables should hold and what they do (invariant 4).
+type Plan struct {
+	// Steps holds every window of every table, in order, up to date or not.
+	Steps map[*Table][]*Step
+	// Due lists the steps to build, each after its inputs.
+	Due []*Step
+	// Removals lists what is published for windows that their tables no longer have.
+	Removals []catalog.Slot
+
+	tables   []*Table
+	snapshot *catalog.Snapshot
+	now      time.Time
+}
+
+// NewPlan depends on nothing but its arguments.
+func NewPlan(tables []*Table, snapshot *catalog.Snapshot, now time.Time) *Plan {
+	p := &Plan{Steps: map[*Table][]*Step{}, tables: tables, snapshot: snapshot, now: now}
+	for _, table := range tables {
+		span := table.Stream.Range(now)
+		closedUntil := closedUntil(table.Stream, snapshot.Positions[table.Stream.Name])
+		windows, keptFrom := table.Grid.Windows(span), span.Start
+		if table.keep.Count > 0 && len(windows) > 0 {
+			keptFrom = table.keep.Before(windows[len(windows)-1].End, table.Grid.Zone)
+		}
+		for _, window := range windows {
+			step := &Step{Table: table, Window: window, Closed: min(window.End, table.Stream.End) <= closedUntil, kept: window.End > keptFrom}
+			p.assess(step)
+			p.Steps[table] = append(p.Steps[table], step)
+			if len(step.Places) > 0 && step.Blocker == nil {
+				p.Due = append(p.Due, step)
+			}
+		}
+	}
+	p.findRemovals()
+	return p
+}
+
+// watermark is the time that every partition has passed, or zero.
+func watermark(positions []stage.Position) int64 {
+	if len(positions) == 0 {
+		return 0
+	}
+	return slices.MinFunc(positions, func(a, b stage.Position) int { return cmp.Compare(a.Watermark, b.Watermark) }).Watermark
+}
+
+func closedUntil(stream *schemas.Stream, positions []stage.Position) int64 {
+	return time.Unix(watermark(positions), 0).Add(-stream.Lateness).Unix()
+}
+
+func (p *Plan) assess(step *Step) {
+	table := step.Table
+	var hashed strings.Builder
+	fmt.Fprint(&hashed, table.definition, step.Window)
+	if table.Summary == nil {
+		raw := p.snapshot.Raw[step.cell()]
+		fmt.Fprint(&hashed, raw.Records, raw.Digest)
+	}
+	for _, in := range table.inputs {
+		for _, upstream := range p.overlapping(in.table, in.covers(step.Window)) {
+			step.inputs = append(step.inputs, upstream)
+			step.Blocker = cmp.Or(step.Blocker, upstream.Blocker)
+			hashed.WriteString(upstream.Fingerprint)
+		}
+	}
+	step.Fingerprint = hashOf(hashed.String())
+
+	for _, slot := range step.slots() {
+		if reason := step.differsFrom(p.snapshot.Published[slot], slot.Place); reason != "" {
+			step.Places, step.Reason = append(step.Places, slot.Place), cmp.Or(step.Reason, reason)
+		}
+	}
+	if len(step.Places) == 0 {
+		step.Blocker = nil
+	} else {
+		step.Failure = p.snapshot.Failed[step.cell()].Error
+	}
+	if table.Summary == nil {
+		recorded := p.snapshot.Published[step.slot(inStore)]
+		_ = json.Unmarshal([]byte(recorded.Ledger), &step.Ledger) // Before the first build there is none.
+		if recorded.Fingerprint == step.Fingerprint && blocks(table.Stream, step.Ledger) {
+			step.Blocker = step
+		}
+	}
+}
+
+func blocks(stream *schemas.Stream, ledger compact.Ledger) bool {
+	return stream.MaxRejected.Blocks(ledger.Rejected, ledger.Accepted+ledger.Duplicates)
+}
+
+// overlapping returns the steps of a table, among those assessed so far, that overlap some time.
+func (p *Plan) overlapping(table *Table, span schemas.Window) []*Step {
+	steps := p.Steps[table]
+	steps = steps[sort.Search(len(steps), func(i int) bool { return steps[i].Window.End > span.Start }):]
+	return steps[:sort.Search(len(steps), func(i int) bool { return steps[i].Window.Start >= span.End })]
+}
+
+// stepAt returns the step whose window holds a Unix second, or nil.
+func (p *Plan) stepAt(table *Table, seconds int64) *Step {
+	if steps := p.overlapping(table, schemas.Window{Start: seconds, End: seconds + 1}); len(steps) > 0 {
+		return steps[0]
+	}
+	return nil
+}
+
+func (p *Plan) findRemovals() {
+	byName := map[string]*Table{}
+	for _, table := range p.tables {
+		byName[table.Name] = table
+	}
+	for slot := range p.snapshot.Published {
+		// What a table or a sink that has left the project published stays as it is.
+		table := byName[slot.Table]
+		if table == nil || (slot.Place != inStore && !slices.Contains(table.places, slot.Place)) {
+			continue
+		}
+		if step := p.stepAt(table, slot.Start); step == nil || !slices.Contains(step.slots(), slot) {
+			p.Removals = append(p.Removals, slot)
+		}
+	}
+	slices.SortFunc(p.Removals, func(a, b catalog.Slot) int {
+		return cmp.Or(cmp.Compare(a.Table, b.Table), cmp.Compare(a.Start, b.Start), cmp.Compare(a.Place, b.Place))
+	})
+}
+
+// selected returns the slots of a selection and of all that depends on it. Selecting a summary
+// selects its deltas, so that it is built from raw.
+func (p *Plan) selected(selection catalog.Selection) []catalog.Slot {
+	var slots []catalog.Slot
+	chosen := map[*Step]bool{}
+	for _, table := range p.tables {
+		named := table.readsRaw && slices.Contains(selection.Tables, table.DeclaredName())
+		for _, step := range p.Steps[table] {
+			if (named && step.Window.Overlaps(selection.Range)) || slices.ContainsFunc(step.inputs, func(in *Step) bool { return chosen[in] }) {
+				chosen[step], slots = true, append(slots, step.slots()...)
+			}
+		}
+	}
+	return slots
+}
+
+func (s *Step) cell() catalog.Cell { return catalog.Cell{Table: s.Table.Name, Start: s.Window.Start} }
+
+func (s *Step) slot(place string) catalog.Slot { return catalog.Slot{Cell: s.cell(), Place: place} }
+
+// slots lists where the window belongs.
+func (s *Step) slots() []catalog.Slot {
+	var slots []catalog.Slot
+	if s.Table.stored {
+		slots = append(slots, s.slot(inStore))
+	}
+	for _, place := range s.Table.places {
+		if s.kept {
+			slots = append(slots, s.slot(place))
+		}
+	}
+	return slots
+}
+
+// differsFrom says why a publication is not what the step wants, or returns nothing.
+func (s *Step) differsFrom(published catalog.Publication, place string) string {
+	sameLayout := place == inStore || published.Layout == s.Table.layout
+	switch {
+	case published.Fingerprint == s.Fingerprint && sameLayout:
+		return ""
+	case published.Doubt != "":
+		return published.Doubt
+	case published.Fingerprint == "":
+		return NewWindow
+	case published.Definition != s.Table.definition || !sameLayout:
+		return ChangedDefinition
+	case s.Table.Summary != nil:
+		return ChangedInput
+	case published.Closed:
+		return LateRecords
+	default:
+		return NewRecords
+	}
+}
+
+// State says where the window stands. An open one that only awaits its next refresh is provisional.
+func (s *Step) State() State {
+	refreshing := !s.Closed && s.Failure == "" && (s.Reason == NewRecords || s.Reason == ChangedInput)
+	switch {
+	case s.Blocker != nil:
+		return Blocked
+	case len(s.Places) > 0 && !refreshing:
+		return Stale
+	case s.Closed:
+		return Closed
+	default:
+		return Provisional
+	}
+}
+
+// Label spells the window's start.
+func (s *Step) Label() string { return s.Table.Grid.Label(s.Window.Start) }

@@ -1,0 +1,217 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"windrow/compact"
+	"windrow/internal/catalog"
+	"windrow/stage"
+)
+
+// round builds some steps of one plan. It works from that plan's snapshot, and so finishes
+// whatever arrives meanwhile (invariant 4).
+type round struct {
+	*builder
+	plan *Plan
+
+	mutex sync.Mutex
+	// states holds what this round has put in the store, over what the snapshot says.
+	states map[*Step]catalog.Publication
+	// outcomes has an entry for each of the round's steps.
+	outcomes map[*Step]*outcome
+}
+
+// outcome is what became of a step. Its job writes it, and others read it once that job is over.
+type outcome struct {
+	job     *job
+	tried   bool
+	attempt catalog.Attempt
+	err     error
+}
+
+func (o *outcome) built() bool { return o.tried && o.err == nil }
+
+// job is steps that run in turn: those that share one window's decode, or else a single one.
+type job struct {
+	round *round
+	steps []*Step
+	// rank orders the jobs that are ready; waiting counts the inputs that this one is not ready for.
+	rank, waiting int
+	followers     []*job
+
+	decoded   *compact.Events
+	decodeErr error
+}
+
+func (j *job) events(ctx context.Context, step *Step) (*compact.Events, error) {
+	if j.decoded == nil && j.decodeErr == nil {
+		j.decoded, j.decodeErr = j.round.decode(ctx, step.Table.Stream, step.Window.Start, j.round.plan.snapshot)
+	}
+	return j.decoded, j.decodeErr
+}
+
+// schedule groups steps, which come after their inputs, into jobs: open windows first, then the oldest.
+func (r *round) schedule(steps []*Step) []*job {
+	var jobs []*job
+	decodes := map[catalog.Cell]*job{}
+	for _, step := range steps {
+		raw := catalog.Cell{Table: step.Table.Stream.Name, Start: step.Window.Start}
+		j := decodes[raw]
+		if j == nil || !step.Table.readsRaw {
+			j = &job{round: r}
+			jobs = append(jobs, j)
+		}
+		if step.Table.readsRaw {
+			decodes[raw] = j
+		}
+		j.steps, r.outcomes[step] = append(j.steps, step), &outcome{job: j}
+		for _, input := range step.inputs {
+			if upstream := r.outcomes[input]; upstream != nil && upstream.job != j {
+				upstream.job.followers = append(upstream.job.followers, j)
+				j.waiting++
+			}
+		}
+	}
+	slices.SortStableFunc(jobs, func(a, b *job) int {
+		if first, second := a.steps[0], b.steps[0]; first.Closed == second.Closed {
+			return cmp.Compare(first.Window.End, second.Window.End)
+		} else if first.Closed {
+			return 1
+		}
+		return -1
+	})
+	for rank, j := range jobs {
+		j.rank = rank
+	}
+	return jobs
+}
+
+// run builds the steps, several jobs at a time. A step that fails holds back only what depends on it.
+func (r *round) run(ctx context.Context, steps []*Step) {
+	ready := slices.DeleteFunc(r.schedule(steps), func(j *job) bool { return j.waiting > 0 })
+	finished := make(chan *job)
+	var done, total int64
+	for _, step := range steps {
+		total += step.weight()
+	}
+	for running := 0; running > 0 || len(ready) > 0; running-- {
+		for ; running < r.Parallel && len(ready) > 0; running++ {
+			go func(j *job) {
+				j.run(ctx)
+				finished <- j
+			}(ready[0])
+			ready = ready[1:]
+		}
+		j := <-finished
+		for _, follower := range j.followers {
+			if follower.waiting--; follower.waiting == 0 {
+				at, _ := slices.BinarySearchFunc(ready, follower, func(a, b *job) int { return a.rank - b.rank })
+				ready = slices.Insert(ready, at, follower)
+			}
+		}
+		for _, step := range j.steps {
+			done += step.weight()
+		}
+		r.Progress(Task{"build", "windows"}, done, total)
+	}
+}
+
+// weight is what a step counts for in progress, which is of the tables that users declared.
+func (s *Step) weight() int64 {
+	if s.Table.Hidden() {
+		return 0
+	}
+	return 1
+}
+
+func (j *job) run(ctx context.Context) {
+	r := j.round
+	defer func() { j.decoded = nil }()
+	for _, step := range j.steps {
+		held := slices.ContainsFunc(step.inputs, func(input *Step) bool { return r.outcomes[input] != nil && !r.outcomes[input].built() })
+		if held || ctx.Err() != nil {
+			continue
+		}
+		o := r.outcomes[step]
+		o.tried = true
+		o.attempt, o.err = j.attempt(ctx, step)
+		about := []any{"table", step.Table.Name, "window", step.Label(), "try", o.attempt.Try}
+		switch {
+		case o.err == nil:
+			r.Log.Debug("built", append(about, "why", step.Reason, "rows", o.attempt.Rows, "took", o.attempt.Finished.Sub(o.attempt.Started))...)
+		case lostLease(o.err):
+			r.stop(o.err)
+		case ctx.Err() == nil && !errors.Is(o.err, errBlocked):
+			r.Log.Warn("build failed", append(about, "error", o.err)...)
+		}
+	}
+}
+
+func (r *round) stateOf(step *Step) stage.Object {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	state, fresh := r.states[step]
+	if !fresh {
+		state = r.plan.snapshot.Published[step.slot(inStore)]
+	}
+	return stage.Object{Name: state.Object, Checksum: state.Checksum}
+}
+
+// replaceState notes a state that the catalog has recorded, and deletes the one that it named before.
+func (r *round) replaceState(step *Step, state catalog.Publication) {
+	r.deleteState(r.stateOf(step).Name)
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.states[step] = state
+}
+
+func (b *builder) deleteState(name string) {
+	if name == "" {
+		return
+	}
+	if err := b.store.Delete(name); err != nil {
+		b.Log.Warn("an outdated state could not be deleted", "error", err)
+	}
+}
+
+func describeRejects(ledger compact.Ledger) string {
+	return fmt.Sprintf("%d of %d records rejected, the first at %s", ledger.Rejected, ledger.Staged-ledger.Tombstones, ledger.FirstReject)
+}
+
+// reportLedger tells of rejects and conflicts that the window did not have before.
+func (r *round) reportLedger(step *Step, ledger compact.Ledger) {
+	about := r.Log.With("stream", step.Table.Name, "window", step.Label())
+	switch {
+	case blocks(step.Table.Stream, ledger):
+		about.Error("window blocked by rejects", "rejected", ledger.Rejected, "accepted", ledger.Accepted, "first", ledger.FirstReject)
+	case ledger.Rejected > step.Ledger.Rejected:
+		about.Warn("records rejected", "rejected", ledger.Rejected, "first", ledger.FirstReject)
+	}
+	if ledger.Conflicts > step.Ledger.Conflicts {
+		about.Warn("duplicates differ in content, and the first was kept; set `version` if they are corrections", "conflicts", ledger.Conflicts)
+	}
+}
+
+// report logs one line for each table that the round built windows of.
+func (r *round) report(steps []*Step) {
+	for _, table := range r.tables {
+		var built []*Step
+		var rows int64
+		var took time.Duration
+		for _, step := range steps {
+			if o := r.outcomes[step]; step.Table == table && o.built() {
+				built, rows, took = append(built, step), rows+o.attempt.Rows, took+o.attempt.Finished.Sub(o.attempt.Started)
+			}
+		}
+		if len(built) > 0 && table.Sink != nil {
+			r.Log.Info("published", "table", table.Name, "windows", len(built), "from", built[0].Label(), "to", built[len(built)-1].Label(),
+				"rows", rows, "took", took.Round(time.Millisecond))
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"windrow/internal/models"
+	"windrow/sinks"
+	"windrow/stage"
+)
+
+// ClickHouse returns the target's ClickHouse sink, or nil.
+func (e *Engine) ClickHouse() *sinks.ClickHouse {
+	for _, sink := range e.sinks {
+		if server, ok := sink.(*sinks.ClickHouse); ok {
+			return server
+		}
+	}
+	return nil
+}
+
+// recompute decodes a stream from raw into a scratch table, and has ClickHouse compare the published
+// tables with it: the events by checksum, and each summary by running its SQL as written.
+func (v *verifier) recompute(ctx context.Context, events *Table) (err error) {
+	server := v.ClickHouse()
+	if server == nil {
+		v.notes = append(v.notes, fmt.Sprintf("%s and its summaries were not recomputed, as that takes a ClickHouse sink", events.Name))
+		_, err := v.decodeAll(ctx, events, nil)
+		return err
+	}
+	stream := events.Stream
+	scratch, err := server.NewScratch(ctx, &sinks.Table{Columns: append(stream.TableColumns(), models.PositionColumn), Grid: &stream.Grid})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, scratch.Drop(ctx)) }()
+	if whole, err := v.decodeAll(ctx, events, scratch); !whole {
+		return err
+	}
+	if err := v.compareEvents(ctx, events, scratch); err != nil {
+		return err
+	}
+	for _, table := range v.tables {
+		if table.Stream == stream && table.Summary != nil && !table.Hidden() {
+			if err := v.compareSummary(ctx, table, scratch); err != nil {
+				return err
+			}
+		}
+	}
+	if len(stream.Key) == 0 {
+		return nil
+	}
+	recurring, err := server.Count(ctx, models.KeysInSeveralWindows(stream, scratch.Name), false)
+	if recurring > 0 {
+		v.notes = append(v.notes, fmt.Sprintf("%s: %d keys have an event in more than one window, where they are not duplicates", stream.Name, recurring))
+	}
+	return err
+}
+
+func (v *verifier) advance() {
+	v.done++
+	v.Progress(Task{"verify", "windows"}, v.done, v.total)
+}
+
+// decodeAll checks each window's ledger, fills scratch unless nil, and reports whether raw was whole.
+func (v *verifier) decodeAll(ctx context.Context, events *Table, scratch *sinks.Scratch) (whole bool, err error) {
+	whole = true
+	for _, step := range v.plan.Steps[events] {
+		decoded, err := v.decode(ctx, events.Stream, step.Window.Start, v.plan.snapshot)
+		v.advance()
+		if errors.Is(err, stage.ErrDamaged) {
+			whole = false
+			v.ledgers.Problems = append(v.ledgers.Problems, Problem{events.Name, step.Label(), err.Error()})
+			continue
+		}
+		if err == nil && scratch != nil {
+			err = scratch.Insert(ctx, step.Window.Start, decoded.Batches)
+		}
+		if err != nil {
+			return false, err
+		}
+		if slices.Contains(step.Places, inStore) {
+			continue
+		}
+		v.ledgers.Checked++
+		if got := decoded.Ledger; got != step.Ledger || got.Staged != got.Accepted+got.Duplicates+got.Rejected+got.Tombstones {
+			v.ledgers.Problems = append(v.ledgers.Problems, Problem{events.Name, step.Label(), fmt.Sprintf("raw gives %+v, and the catalog has %+v", got, step.Ledger)})
+		}
+	}
+	return whole, nil
+}
+
+func (s *Step) comparable() bool { return s.kept && len(s.Places) == 0 }
+
+func (v *verifier) compareEvents(ctx context.Context, events *Table, scratch *sinks.Scratch) error {
+	if events.Sink == nil {
+		return nil
+	}
+	fresh, err := scratch.Digests(ctx, events.Sink)
+	for _, step := range v.plan.Steps[events] {
+		if err != nil || !step.comparable() {
+			continue
+		}
+		v.recomputed.Checked++
+		slot := step.slot(v.ClickHouse().Name())
+		if message := describeDifference(slot.Place, digestOf(v.plan.snapshot.Published[slot]), fresh[slot.Start], "come from raw"); message != "" {
+			err = v.differs(ctx, v.recomputed, slot, message)
+		}
+	}
+	return err
+}
+
+func (v *verifier) compareSummary(ctx context.Context, table *Table, scratch *sinks.Scratch) error {
+	server := v.ClickHouse()
+	published, err := server.Holder(ctx, table.Sink)
+	for _, step := range v.plan.Steps[table] {
+		v.advance()
+		if err != nil || published == "" || !step.comparable() {
+			continue
+		}
+		v.recomputed.Checked++
+		var differing int64
+		differing, err = server.Count(ctx, models.DifferingRows(table.Summary, step.Window, published, scratch.Name), table.Summary.Query.BreaksTies())
+		if differing > 0 {
+			err = v.differs(ctx, v.recomputed, step.slot(server.Name()), fmt.Sprintf("%d rows differ from its SQL run from scratch", differing))
+		}
+	}
+	return err
+}

@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"windrow/internal/catalog"
+	"windrow/internal/vector"
+	"windrow/schemas"
+	"windrow/sinks"
+)
+
+// windowsTable tells analysts, in each sink, whether a window can be trusted.
+func windowsTable(zone *time.Location) *sinks.Table {
+	label, second := schemas.Type{Kind: schemas.String, LowCardinality: true}, schemas.Type{Kind: schemas.DateTime, Zone: zone}
+	number := schemas.Type{Kind: schemas.UInt64}
+	return &sinks.Table{
+		Name: schemas.ReservedPrefix + "_windows", Description: "The state of each window of each table.",
+		OrderBy: []string{"table", schemas.WindowColumn},
+		Columns: []schemas.Column{
+			{Name: "table", Type: label, Description: "The stream or summary"},
+			{Name: "state", Type: label, Description: "provisional, closed, stale or blocked"},
+			{Name: schemas.WindowColumn, Type: second},
+			{Name: "window_end", Type: second, Description: "Exclusive"},
+			{Name: "rows", Type: number, Description: "As last published"},
+			{Name: "rejects", Type: number, Description: "The stream's rejected records in this window"},
+			{Name: "published_at", Type: schemas.Type{Kind: schemas.DateTime64, Scale: 3, Zone: zone, Nullable: true}},
+		},
+	}
+}
+
+// shown returns what readers of a step's window see, as last published.
+func (p *Plan) shown(step *Step) catalog.Publication {
+	place := inStore
+	if len(step.Table.places) > 0 {
+		place = step.Table.places[0]
+	}
+	return p.snapshot.Published[step.slot(place)]
+}
+
+func (b *builder) showWindows(ctx context.Context, plan *Plan) error {
+	table := windowsTable(b.project.Zone)
+	columns := make([]*vector.Vector, len(table.Columns))
+	for i, column := range table.Columns {
+		columns[i] = vector.New(vector.LaneOf(column.Type), 0)
+	}
+	for _, t := range b.tables {
+		for _, step := range plan.Steps[t] {
+			if t.Sink != nil && step.kept {
+				plan.appendWindow(columns, b.table(t.Stream.Name), step)
+			}
+		}
+	}
+	var content strings.Builder
+	for _, column := range columns {
+		content.Write(column.Data)
+		content.Write(arrow.Int64Traits.CastToBytes(column.Words))
+	}
+	hash := hashOf(content.String())
+	if hash == b.shownWindows {
+		return nil
+	}
+	for _, sink := range b.sinks {
+		if err := b.replaceWhole(ctx, sink, table, vector.Record(columns[0].Len(), columns...)); err != nil {
+			return fmt.Errorf("publishing %s: %w", table.Name, err)
+		}
+	}
+	b.shownWindows = hash
+	return nil
+}
+
+func (p *Plan) appendWindow(columns []*vector.Vector, events *Table, step *Step) {
+	var rejects int64
+	for _, window := range p.overlapping(events, step.Window) {
+		rejects += window.Ledger.Rejected
+	}
+	shown := p.shown(step)
+	columns[0].AppendText([]byte(step.Table.Name))
+	columns[1].AppendText([]byte(step.State()))
+	for i, number := range []int64{step.Window.Start, step.Window.End, shown.Rows, rejects, shown.At.UnixMilli()} {
+		columns[2+i].Append(schemas.Value{Word: number})
+	}
+	if publishedAt := columns[6]; shown.At.IsZero() {
+		publishedAt.SetNull(publishedAt.Len() - 1)
+	}
+}
+
+func (b *builder) replaceWhole(ctx context.Context, sink sinks.Sink, table *sinks.Table, rows arrow.Record) error {
+	shadow, err := sink.Load(ctx, table, 0, []arrow.Record{rows})
+	if err != nil {
+		return err
+	}
+	defer b.discard(ctx, shadow)
+	if err := b.lease.Renew(ctx, b.Now()); err != nil {
+		return err
+	}
+	if err := shadow.Publish(ctx); err != nil {
+		return err
+	}
+	return sink.Settle(ctx, table, sinks.Outline{})
+}

@@ -1,0 +1,215 @@
+package sinks
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"windrow/schemas"
+)
+
+// safeSettings override whatever a user's profile says, where the server knows them.
+var safeSettings = map[string]string{
+	"async_insert":                           "0",
+	"insert_deduplicate":                     "0",
+	"deduplicate_insert":                     "disable",
+	"alter_sync":                             "2",
+	"max_table_size_to_drop":                 "0",
+	"max_partition_size_to_drop":             "0",
+	"allow_suspicious_low_cardinality_types": "1",
+	"use_query_cache":                        "0",
+}
+
+// Settings that only some statements send.
+const (
+	replaceFromEmpty = "allow_replace_partition_from_empty_source"
+	dropSorting      = "query_plan_remove_redundant_sorting"
+	maxThreads       = "max_threads"
+	readOnly         = "readonly"
+)
+
+var defaultPorts = map[string]string{"http": "8123", "https": "8443", "native": "9000", "native+tls": "9440"}
+
+const unknownDatabase = 81
+
+// connection is a pool of connections to one database on one server.
+type connection struct {
+	options *clickhouse.Options
+	pool    driver.Conn
+	// known holds those of Windrow's settings that this server has. It is nil before connect.
+	known map[string]bool
+	// queryPrefix begins each query's ID.
+	queryPrefix string
+}
+
+// parseURL never repeats the URL in an error, as it may hold a password.
+func parseURL(config schemas.ClickHouse) (*clickhouse.Options, error) {
+	parsed, err := url.Parse(config.URL)
+	if err != nil || parsed.Hostname() == "" || strings.Contains(parsed.Host, ",") || strings.Contains(parsed.Path+parsed.RawQuery+parsed.Fragment, "@") ||
+		!slices.Contains([]string{"http", "https", "clickhouse", "tcp"}, parsed.Scheme) {
+		return nil, errors.New("it must look like http://user:password@host:8123/database, with one host, the scheme http, https or clickhouse, and special characters percent-encoded")
+	}
+	if query := parsed.Query(); parsed.Scheme == "https" {
+		query.Set("secure", "true")
+		parsed.RawQuery = query.Encode()
+	}
+	options, err := clickhouse.ParseDSN(parsed.String())
+	if err != nil {
+		return nil, err
+	}
+	if len(options.Addr) > 1 {
+		return nil, errors.New("it must name one host, as a partition is loaded, counted and swapped on the same one")
+	}
+	if parsed.Port() == "" {
+		protocol := parsed.Scheme
+		if options.Protocol == clickhouse.Native {
+			if protocol = "native"; options.TLS != nil {
+				protocol = "native+tls"
+			}
+		}
+		options.Addr = []string{net.JoinHostPort(parsed.Hostname(), defaultPorts[protocol])}
+	}
+	options.Auth.Database = cmp.Or(options.Auth.Database, "default")
+	options.DialTimeout = cmp.Or(options.DialTimeout, 10*time.Second)
+	options.ReadTimeout = cmp.Or(options.ReadTimeout, time.Hour)
+	options.MaxOpenConns, options.MaxIdleConns = max(options.MaxOpenConns, 64), max(options.MaxIdleConns, 8)
+	return options, trust(options, config.CAFile)
+}
+
+func trust(options *clickhouse.Options, caFile string) error {
+	if caFile == "" {
+		return nil
+	}
+	if options.TLS == nil {
+		return errors.New("ca_file is set, but this is not https:// and has no ?secure=true")
+	}
+	certificates, err := os.ReadFile(caFile)
+	if err != nil {
+		return err
+	}
+	options.TLS.RootCAs = x509.NewCertPool()
+	if !options.TLS.RootCAs.AppendCertsFromPEM(certificates) {
+		return fmt.Errorf("%s holds no PEM certificate", caFile)
+	}
+	return nil
+}
+
+// connect finds out which settings the server has, since older ones refuse those that they lack.
+func (c *connection) connect(ctx context.Context, createDatabase bool) error {
+	if c.known != nil {
+		return nil
+	}
+	var names []string
+	for _, name := range append(slices.Collect(maps.Keys(safeSettings)), replaceFromEmpty, dropSorting, maxThreads, readOnly) {
+		names = append(names, schemas.QuoteText(name))
+	}
+	probe := "SELECT name FROM system.settings WHERE name IN (" + strings.Join(names, ", ") + ")"
+	found, err := selectRows[struct {
+		Name string `ch:"name"`
+	}](ctx, c, probe)
+	if refused, ok := errors.AsType[*clickhouse.Exception](err); ok && refused.Code == unknownDatabase && createDatabase {
+		if err := c.createDatabase(ctx); err != nil {
+			return err
+		}
+		return c.connect(ctx, false)
+	}
+	if err != nil {
+		return err
+	}
+	c.known = map[string]bool{}
+	for _, setting := range found {
+		c.known[setting.Name] = true
+	}
+	return nil
+}
+
+func (c *connection) createDatabase(ctx context.Context) error {
+	outside := *c.options
+	outside.Auth.Database = ""
+	pool, err := clickhouse.Open(&outside)
+	if err != nil {
+		return c.explain(err)
+	}
+	defer pool.Close()
+	return c.explain(pool.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+schemas.QuoteName(c.options.Auth.Database)))
+}
+
+func (c *connection) settings(extra ...string) map[string]string {
+	settings := map[string]string{}
+	for name, value := range safeSettings {
+		if c.known[name] {
+			settings[name] = value
+		}
+	}
+	for pair := range slices.Chunk(extra, 2) {
+		if c.known[pair[0]] {
+			settings[pair[0]] = pair[1]
+		}
+	}
+	return settings
+}
+
+func (c *connection) queryID() string { return c.queryPrefix + rand.Text()[:12] }
+
+// statement returns the context for one statement, with extra settings as names and values in turn.
+func (c *connection) statement(ctx context.Context, extra ...string) context.Context {
+	settings := clickhouse.Settings{}
+	for name, value := range c.settings(extra...) {
+		settings[name] = value
+	}
+	if c.options.Protocol == clickhouse.HTTP {
+		settings["wait_end_of_query"] = "1" // Or an error that follows status 200 is lost.
+	}
+	return clickhouse.Context(ctx, clickhouse.WithSettings(settings), clickhouse.WithQueryID(c.queryID()))
+}
+
+// exec passes no arguments, or the driver would rewrite ? and {a:b} in users' names and text.
+func (c *connection) exec(ctx context.Context, sql string, extra ...string) error {
+	return c.explain(c.pool.Exec(c.statement(ctx, extra...), sql))
+}
+
+func selectRows[Row any](ctx context.Context, c *connection, sql string, extra ...string) ([]Row, error) {
+	var rows []Row
+	err := c.pool.Select(c.statement(ctx, extra...), &rows, sql)
+	return rows, c.explain(err)
+}
+
+// serverError is what the server said, without the driver's wrapping.
+type serverError struct {
+	address string
+	cause   error
+}
+
+func (e serverError) Unwrap() error { return e.cause }
+
+func (e serverError) Error() string {
+	if refused, ok := errors.AsType[*clickhouse.Exception](e.cause); ok {
+		message, _, _ := strings.Cut(refused.Message, "\n\n")
+		return fmt.Sprintf("ClickHouse at %s: %s (code %d)", e.address, strings.TrimSpace(message), refused.Code)
+	}
+	cause := e.cause
+	if request, ok := errors.AsType[*url.Error](cause); ok {
+		cause = request.Err // Its text holds the URL with the user and all settings.
+	}
+	return fmt.Sprintf("cannot use ClickHouse at %s: %v", e.address, cause)
+}
+
+func (c *connection) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return serverError{c.options.Addr[0], err}
+}

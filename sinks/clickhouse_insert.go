@@ -1,0 +1,153 @@
+package sinks
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"iter"
+	"math"
+
+	"github.com/ClickHouse/ch-go"
+	"github.com/ClickHouse/ch-go/proto"
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"windrow/internal/vector"
+	"windrow/schemas"
+)
+
+const rowsPerBlock = 64 << 10
+
+// insert sends rows as Native blocks, the format that costs the server least.
+func (c *connection) insert(ctx context.Context, name string, table *Table, start int64, rows []arrow.Record) error {
+	if countRows(rows) == 0 {
+		return nil
+	}
+	sql := "INSERT INTO " + name + " VALUES"
+	next, stop := iter.Pull(blocks(table, start, rows))
+	defer stop()
+	if c.options.Protocol == clickhouse.HTTP {
+		return c.explain(c.insertOverHTTP(ctx, sql, next))
+	}
+	return c.explain(c.insertNatively(ctx, sql, next))
+}
+
+func (c *connection) insertOverHTTP(ctx context.Context, sql string, next func() (proto.Input, bool)) error {
+	body, sent := io.Pipe()
+	encoded := make(chan struct{})
+	go func() {
+		defer close(encoded)
+		var buffer proto.Buffer
+		var err error
+		for input, more := next(); more && err == nil; input, more = next() {
+			buffer.Reset()
+			if err = (proto.Block{Columns: len(input), Rows: input[0].Data.Rows()}).EncodeRawBlock(&buffer, 0, input); err == nil {
+				_, err = sent.Write(buffer.Buf)
+			}
+		}
+		sent.CloseWithError(err)
+	}()
+	err := c.pool.InsertFormat(c.statement(ctx), "Native", sql, body)
+	body.CloseWithError(err)
+	<-encoded
+	return err
+}
+
+// insertNatively uses ch-go, as clickhouse-go takes ready blocks over HTTP only.
+func (c *connection) insertNatively(ctx context.Context, sql string, next func() (proto.Input, bool)) error {
+	options := ch.Options{
+		Address: c.options.Addr[0], TLS: c.options.TLS, DialTimeout: c.options.DialTimeout, HandshakeTimeout: c.options.DialTimeout,
+		Database: c.options.Auth.Database, User: c.options.Auth.Username, Password: c.options.Auth.Password,
+	}
+	if c.options.Compression != nil {
+		options.Compression = ch.CompressionLZ4
+	}
+	client, err := ch.Dial(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	query := ch.Query{Body: sql, QueryID: c.queryID()}
+	for name, value := range c.settings() {
+		query.Settings = append(query.Settings, ch.Setting{Key: name, Value: value})
+	}
+	query.Input, _ = next()
+	query.OnInput = func(context.Context) error {
+		input, more := next()
+		if !more {
+			query.Input[0].Data = &proto.ColStr{} // ch-go sends a last block unless this is empty.
+			return io.EOF
+		}
+		copy(query.Input, input)
+		return nil
+	}
+	err = client.Do(ctx, query)
+	if refused, ok := errors.AsType[*ch.Exception](err); ok {
+		return &clickhouse.Exception{Code: int32(refused.Code), Message: refused.Message}
+	}
+	return err
+}
+
+func blocks(table *Table, start int64, rows []arrow.Record) iter.Seq[proto.Input] {
+	return func(yield func(proto.Input) bool) {
+		for columns := range vector.Chunks(rows, rowsPerBlock) {
+			var input proto.Input
+			for i, column := range table.Columns {
+				input = append(input, proto.InputColumn{Name: column.Name, Data: nativeColumn{column.Type, columns[i]}})
+			}
+			if table.Grid != nil {
+				starts := vector.Zeros(vector.Signed, columns[0].Len())
+				for row := range starts.Words {
+					starts.Words[row] = start
+				}
+				input = append(input, proto.InputColumn{Name: schemas.WindowColumn, Data: nativeColumn{windowColumn(table).Type, starts}})
+			}
+			if !yield(input) {
+				return
+			}
+		}
+	}
+}
+
+// nativeColumn narrows a vector to its type's size. The server adds LowCardinality itself.
+type nativeColumn struct {
+	as     schemas.Type
+	values *vector.Vector
+}
+
+func (c nativeColumn) Rows() int                   { return c.values.Len() }
+func (c nativeColumn) WriteColumn(w *proto.Writer) { w.ChainBuffer(c.EncodeColumn) }
+
+func (c nativeColumn) Type() proto.ColumnType {
+	c.as.LowCardinality = false
+	return proto.ColumnType(c.as.String())
+}
+
+func (c nativeColumn) EncodeColumn(b *proto.Buffer) {
+	v := c.values
+	if c.as.Nullable {
+		for row := range v.Len() {
+			b.PutBool(v.Null(row))
+		}
+	}
+	switch size := c.as.Size(); {
+	case size == 0:
+		for row := range v.Len() {
+			text := v.Text(row)
+			b.Buf = append(binary.AppendUvarint(b.Buf, uint64(len(text))), text...)
+		}
+	case size == 16:
+		for _, wide := range v.Wides {
+			b.PutUInt128(proto.UInt128{Low: wide.LowBits(), High: uint64(wide.HighBits())})
+		}
+	case c.as.Kind == schemas.Float32:
+		for _, f := range v.Floats() {
+			b.Buf = binary.LittleEndian.AppendUint32(b.Buf, math.Float32bits(float32(f)))
+		}
+	default:
+		for _, word := range v.Words {
+			b.Buf = binary.LittleEndian.AppendUint64(b.Buf, uint64(word))[:len(b.Buf)+size]
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package sinks
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"time"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"windrow/schemas"
+)
+
+// Scratch is a working table that no analyst reads.
+type Scratch struct {
+	Name  string
+	sink  *ClickHouse
+	table *Table
+}
+
+// NewScratch creates a working table. If it is never dropped, a builder does so a day later.
+func (c *ClickHouse) NewScratch(ctx context.Context, like *Table) (*Scratch, error) {
+	if err := c.connect(ctx, false); err != nil {
+		return nil, err
+	}
+	s := &Scratch{c.workingName("scratch", time.Now().UnixMilli()), c, like}
+	return s, c.exec(ctx, createTable(s.Name, like, ""))
+}
+
+// Insert adds rows to a partition.
+func (s *Scratch) Insert(ctx context.Context, start int64, rows []arrow.Record) error {
+	return s.sink.insert(ctx, s.Name, s.table, start, rows)
+}
+
+// Digests sums up each partition as the sink would if it were one of the given table.
+func (s *Scratch) Digests(ctx context.Context, as *Table) (map[int64]Digest, error) {
+	return s.sink.digests(ctx, s.Name, as)
+}
+
+// Drop removes the table.
+func (s *Scratch) Drop(ctx context.Context) error { return s.sink.drop(ctx, s.Name) }
+
+// drop frees a working table's disk space at once, also after ctx has ended.
+func (c *ClickHouse) drop(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer cancel()
+	return c.exec(ctx, "DROP TABLE IF EXISTS "+schemas.QuoteName(name)+" SYNC")
+}
+
+// Count runs a query whose one row has one UInt64, n. With inOrder, aggregates see rows in the
+// order that a subquery sorted them into.
+func (c *ClickHouse) Count(ctx context.Context, sql string, inOrder bool) (int64, error) {
+	var settings []string
+	if inOrder {
+		settings = []string{maxThreads, "1", dropSorting, "0"}
+	}
+	counted, err := selectRows[count](ctx, c.connection, sql, settings...)
+	if err != nil || len(counted) == 0 {
+		return 0, err
+	}
+	return int64(counted[0].N), nil
+}
+
+// ResultColumn is a column of a query's result, with ClickHouse's name for its type.
+type ResultColumn struct{ Name, Type string }
+
+// Query runs a user's statement, read-only. It calls header once, and then row with each row, whose
+// values are of the Go types that the driver chooses, and last until row returns.
+func (c *ClickHouse) Query(ctx context.Context, sql string, header func([]ResultColumn), row func([]reflect.Value) error) error {
+	if err := c.connect(ctx, false); err != nil {
+		return err
+	}
+	// None of the settings for writing are sent, so that a read-only user can query too.
+	reader := *c.connection
+	reader.known = map[string]bool{readOnly: true}
+	rows, err := c.pool.Query(reader.statement(ctx, readOnly, "2"), sql)
+	if err != nil {
+		return c.explain(err)
+	}
+	var columns []ResultColumn
+	var values []reflect.Value
+	var into []any
+	for _, column := range rows.ColumnTypes() {
+		columns = append(columns, ResultColumn{column.Name(), column.DatabaseTypeName()})
+		pointer := reflect.New(column.ScanType())
+		values, into = append(values, pointer.Elem()), append(into, pointer.Interface())
+	}
+	header(columns)
+	for err == nil && rows.Next() {
+		for _, value := range values {
+			value.SetZero() // The driver leaves a pointer as it is for NULL.
+		}
+		if err = rows.Scan(into...); err == nil {
+			err = row(values)
+		}
+	}
+	return errors.Join(err, c.explain(rows.Close()))
+}

@@ -1,0 +1,94 @@
+package sinks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"windrow/schemas"
+)
+
+// clickHouseShadow is a fresh table like the live one, with at most one partition.
+type clickHouseShadow struct {
+	sink         *ClickHouse
+	table        *Table
+	name, target string
+	start, rows  int64
+}
+
+// nothingToDo is the shadow of an empty partition that is empty already.
+type nothingToDo struct{}
+
+func (nothingToDo) Digest(context.Context) (Digest, error) { return Digest{}, nil }
+func (nothingToDo) Publish(context.Context) error          { return nil }
+func (nothingToDo) Discard(context.Context) error          { return nil }
+
+func partitionID(table *Table, start int64) string {
+	if table.Grid == nil {
+		return "'all'"
+	}
+	return "'" + strconv.FormatInt(start, 10) + "'"
+}
+
+// Load implements Sink.
+func (c *ClickHouse) Load(ctx context.Context, table *Table, start int64, rows []arrow.Record) (Shadow, error) {
+	target, err := c.target(table)
+	if err != nil {
+		return nil, err
+	}
+	s := &clickHouseShadow{c, table, c.workingName("shadow", c.epoch), target, start, countRows(rows)}
+	if s.rows == 0 {
+		if shown, err := c.partitionRows(ctx, target, "partition_id = "+partitionID(table, start)); len(shown) == 0 {
+			return nothingToDo{}, err
+		}
+	}
+	err = c.exec(ctx, fmt.Sprintf("CREATE TABLE %s AS %s", s.name, schemas.QuoteName(target)))
+	if err == nil {
+		err = c.insert(ctx, s.name, table, start, rows)
+	}
+	if err != nil {
+		_ = s.Discard(ctx) // What is left is dropped by the next epoch's fence.
+		return nil, err
+	}
+	return s, nil
+}
+
+// Remove implements Sink. DROP PARTITION would get past the fence, so it publishes no rows instead.
+func (c *ClickHouse) Remove(ctx context.Context, table *Table, start int64) error {
+	empty, err := c.Load(ctx, table, start, nil)
+	if err != nil {
+		return err
+	}
+	return errors.Join(empty.Publish(ctx), empty.Discard(ctx))
+}
+
+func (s *clickHouseShadow) Digest(ctx context.Context) (Digest, error) {
+	digests, err := s.sink.digests(ctx, s.name, s.table)
+	return digests[s.start], err
+}
+
+func (s *clickHouseShadow) Publish(ctx context.Context) error {
+	// Before 26.6, replacing from a shadow that has lost its rows wipes the partition in silence.
+	counted, err := selectRows[count](ctx, s.sink.connection, "SELECT count() AS n FROM "+s.name)
+	if err != nil {
+		return err
+	}
+	if held := int64(counted[0].N); held != s.rows {
+		return fmt.Errorf("the shadow of %s holds %d rows instead of %d, and was not published", s.table.Name, held, s.rows)
+	}
+	fromEmpty := "0"
+	if s.rows == 0 {
+		fromEmpty = "1"
+	}
+	return s.sink.exec(ctx, fmt.Sprintf("ALTER TABLE %s REPLACE PARTITION ID %s FROM %s",
+		schemas.QuoteName(s.target), partitionID(s.table, s.start), s.name), replaceFromEmpty, fromEmpty)
+}
+
+func (s *clickHouseShadow) Discard(ctx context.Context) error { return s.sink.drop(ctx, s.name) }
+
+type count struct {
+	N uint64 `ch:"n"`
+}

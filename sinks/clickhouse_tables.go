@@ -1,0 +1,207 @@
+package sinks
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"windrow/schemas"
+)
+
+// A table's comment ends with a mark: its owner, its layout, and a hash of its columns' comments.
+var mark = regexp.MustCompile(`\[windrow (\S+) (\S+) \S+\]$`)
+
+const viewLayout = "view"
+
+// found is what the server says of a table.
+type found struct {
+	exists                 bool
+	comment, owner, layout string
+}
+
+// nextName is where a table whose layout has changed is built, beside the live one.
+func nextName(table *Table) string { return schemas.ReservedPrefix + "_next_" + table.Name }
+
+func (c *ClickHouse) comment(table *Table, layout string) string {
+	var notes []string
+	for _, column := range table.Columns {
+		notes = append(notes, column.Description)
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s [windrow %s %s %s]", table.Description, c.owner, layout, shortHash(fmt.Sprintf("%q", notes))))
+}
+
+func (c *ClickHouse) describe(ctx context.Context, condition string) (map[string]found, error) {
+	rows, err := selectRows[struct {
+		Name    string `ch:"name"`
+		Comment string `ch:"comment"`
+	}](ctx, c.connection, "SELECT name, comment FROM system.tables WHERE database = currentDatabase() AND "+condition)
+	tables := map[string]found{}
+	for _, row := range rows {
+		table := found{exists: true, comment: row.Comment}
+		if parts := mark.FindStringSubmatch(row.Comment); parts != nil {
+			table.owner, table.layout = parts[1], parts[2]
+		}
+		tables[row.Name] = table
+	}
+	return tables, err
+}
+
+// inspect looks up all the names that a table uses, and refuses those that are someone else's.
+func (c *ClickHouse) inspect(ctx context.Context, table *Table) (live, next found, err error) {
+	tables, err := c.describe(ctx, fmt.Sprintf("name IN (%s, %s, %s)",
+		schemas.QuoteText(table.Name), schemas.QuoteText(nextName(table)), schemas.QuoteText(table.Newest)))
+	for name, existing := range tables {
+		if existing.owner != c.owner {
+			err = &ForeignError{fmt.Sprintf("the ClickHouse table %s.%s", c.options.Auth.Database, name), c.owner, existing.owner}
+		}
+	}
+	return tables[table.Name], tables[nextName(table)], err
+}
+
+// Holder returns the name of the table that holds the partitions in the current layout, if any does.
+func (c *ClickHouse) Holder(ctx context.Context, table *Table) (string, error) {
+	if err := c.connect(ctx, false); err != nil {
+		return "", err
+	}
+	live, next, err := c.inspect(ctx, table)
+	switch table.Layout() {
+	case live.layout:
+		return table.Name, err
+	case next.layout:
+		return nextName(table), err
+	default:
+		return "", err
+	}
+}
+
+// Prepare implements Sink.
+func (c *ClickHouse) Prepare(ctx context.Context, table *Table) (map[int64]int64, error) {
+	live, next, err := c.inspect(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	target, existing := table.Name, live
+	if live.exists && live.layout != table.Layout() {
+		target, existing = nextName(table), next
+	}
+	// This also drops the old table that a swap left, which running queries may have been reading.
+	if next.exists && (target == table.Name || next.layout != table.Layout()) {
+		if err := c.exec(ctx, "DROP TABLE IF EXISTS "+schemas.QuoteName(nextName(table))); err != nil {
+			return nil, err
+		}
+	}
+	switch comment := c.comment(table, table.Layout()); {
+	case existing.layout != table.Layout():
+		err = c.exec(ctx, createTable(target, table, comment))
+	case existing.comment != comment:
+		err = c.exec(ctx, alterComments(target, table, comment))
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.setTarget(table, target)
+	delete(c.pointed, table.Newest)
+	return c.partitionRows(ctx, target)
+}
+
+func windowColumn(table *Table) schemas.Column {
+	return schemas.Column{
+		Name: schemas.WindowColumn, Type: schemas.Type{Kind: schemas.DateTime, Zone: table.Grid.Zone},
+		Description: "The start of the row's window of " + table.Grid.Size.String(),
+	}
+}
+
+func createTable(name string, table *Table, comment string) string {
+	columns, partitioning := table.Columns, ""
+	if table.Grid != nil {
+		columns, partitioning = append(slices.Clone(columns), windowColumn(table)), "PARTITION BY "+schemas.WindowColumn
+	}
+	definitions := make([]string, len(columns))
+	for i, column := range columns {
+		definitions[i] = fmt.Sprintf("%s %s COMMENT %s", schemas.QuoteName(column.Name), column.Type, schemas.QuoteText(column.Description))
+	}
+	return fmt.Sprintf("CREATE TABLE %s (%s) ENGINE = MergeTree %s ORDER BY tuple(%s) SETTINGS allow_nullable_key = 1 COMMENT %s",
+		schemas.QuoteName(name), strings.Join(definitions, ", "), partitioning, schemas.QuoteNames(table.OrderBy), schemas.QuoteText(comment))
+}
+
+func alterComments(name string, table *Table, comment string) string {
+	var sql strings.Builder
+	fmt.Fprintf(&sql, "ALTER TABLE %s MODIFY COMMENT %s", schemas.QuoteName(name), schemas.QuoteText(comment))
+	for _, column := range table.Columns {
+		fmt.Fprintf(&sql, ", COMMENT COLUMN %s %s", schemas.QuoteName(column.Name), schemas.QuoteText(column.Description))
+	}
+	return sql.String()
+}
+
+// partitionRows reads part metadata only. A DateTime partition's ID is its Unix second.
+func (c *ClickHouse) partitionRows(ctx context.Context, name string, conditions ...string) (map[int64]int64, error) {
+	conditions = append(conditions, "database = currentDatabase()", "table = "+schemas.QuoteText(name), "active", "rows > 0")
+	parts, err := selectRows[struct {
+		Start int64  `ch:"start"`
+		Rows  uint64 `ch:"total"`
+	}](ctx, c.connection, "SELECT toInt64OrZero(partition_id) AS start, sum(rows) AS total FROM system.parts WHERE "+
+		strings.Join(conditions, " AND ")+" GROUP BY start")
+	rows := map[int64]int64{}
+	for _, part := range parts {
+		rows[part.Start] = int64(part.Rows)
+	}
+	return rows, err
+}
+
+// Settle implements Sink.
+func (c *ClickHouse) Settle(ctx context.Context, table *Table, outline Outline) error {
+	target, err := c.target(table)
+	if err != nil {
+		return err
+	}
+	if target != table.Name {
+		if swapped, err := c.swapLayout(ctx, table, outline.Unbuilt); !swapped {
+			return err
+		}
+	}
+	if table.Newest == "" {
+		return nil
+	}
+	// The window is named outright, as the highest window_start would pass over an empty partition.
+	newest := "0"
+	if outline.HasNewest {
+		newest = fmt.Sprintf("%s = toDateTime(%d)", schemas.WindowColumn, outline.Newest)
+	}
+	create := fmt.Sprintf("CREATE OR REPLACE VIEW %s AS (SELECT %s, %s FROM %s.%s WHERE %s) COMMENT %s",
+		schemas.QuoteName(table.Newest), schemas.QuoteNames(schemas.Names(table.Columns)), schemas.WindowColumn,
+		schemas.QuoteName(c.options.Auth.Database), schemas.QuoteName(table.Name), newest, schemas.QuoteText(c.comment(table, viewLayout)))
+	if c.pointed[table.Newest] == create {
+		return nil
+	}
+	if err := c.exec(ctx, create); err != nil {
+		return err
+	}
+	c.pointed[table.Newest] = create
+	return nil
+}
+
+// swapLayout looks before it exchanges, since exchanging twice would put the old table back.
+func (c *ClickHouse) swapLayout(ctx context.Context, table *Table, unbuilt []schemas.Window) (bool, error) {
+	live, _, err := c.inspect(ctx, table)
+	if err != nil {
+		return false, err
+	}
+	if live.layout != table.Layout() {
+		shown, err := c.partitionRows(ctx, table.Name)
+		if err != nil {
+			return false, err
+		}
+		for start := range shown {
+			if slices.ContainsFunc(unbuilt, func(w schemas.Window) bool { return w.Contains(start) }) {
+				return false, nil
+			}
+		}
+		if err := c.exec(ctx, fmt.Sprintf("EXCHANGE TABLES %s AND %s", schemas.QuoteName(table.Name), schemas.QuoteName(nextName(table)))); err != nil {
+			return false, err
+		}
+	}
+	c.setTarget(table, table.Name)
+	return true, nil
+}

@@ -1,0 +1,142 @@
+// Package sinks publishes tables a whole partition at a time, to ClickHouse and to a Parquet lake.
+package sinks
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/zeebo/xxh3"
+
+	"windrow/schemas"
+)
+
+// Table is a table as a sink holds it.
+type Table struct {
+	Name, Description string
+	// Columns leaves out window_start, which the sink adds.
+	Columns []schemas.Column
+	OrderBy []string
+	// Grid is nil for a table with one partition, whose start counts as zero.
+	Grid *schemas.Grid
+	// Newest, unless empty, is a second name under which only the newest partition shows.
+	Newest string
+}
+
+// Layout changes whenever partitions written before could not lie beside new ones.
+func (t *Table) Layout() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%v %q", t.Grid, t.OrderBy)
+	for _, column := range t.Columns {
+		fmt.Fprintf(&text, " %q %s", column.Name, column.Type)
+	}
+	return shortHash(text.String())
+}
+
+// Digest sums up a partition. Checksums are comparable within one sink only.
+type Digest struct {
+	Rows     int64
+	Checksum uint64
+}
+
+// Outline says where a table stands once a round of builds is over.
+type Outline struct {
+	// Newest is the start of the latest window that has been published, if HasNewest.
+	Newest    int64
+	HasNewest bool
+	// Unbuilt lists the windows that have yet to be published in the table's current layout.
+	Unbuilt []schemas.Window
+}
+
+// Sink is a place where analysts read. Partitions go by their window's start. A sink changes only
+// what was made for its owner (invariant 11). Load, Remove and shadows may be used concurrently.
+type Sink interface {
+	// Name is what the catalog and messages call this sink.
+	Name() string
+
+	// Fence makes sure that no shadow of a lower epoch can still be published, and gives the epoch
+	// to all shadows from here on (invariant 6).
+	Fence(ctx context.Context, epoch int64) error
+
+	// Prepare makes the table ready for Load, and returns how many rows each partition holds.
+	Prepare(ctx context.Context, table *Table) (map[int64]int64, error)
+
+	// Load writes a partition's new rows where no reader looks. After a failure nothing has changed.
+	Load(ctx context.Context, table *Table, start int64, rows []arrow.Record) (Shadow, error)
+
+	// Remove takes away a partition that the table no longer has.
+	Remove(ctx context.Context, table *Table, start int64) error
+
+	// Settle points table.Newest at the newest partition, and shows a changed layout once it lacks
+	// none of the old one's windows. It may be repeated.
+	Settle(ctx context.Context, table *Table, outline Outline) error
+
+	// Digests reads the table's partitions in full. It needs no Prepare and changes nothing.
+	Digests(ctx context.Context, table *Table) (map[int64]Digest, error)
+
+	Close() error
+}
+
+// Shadow is a loaded partition that no reader sees yet.
+type Shadow interface {
+	// Digest sums up what the shadow holds, as read back.
+	Digest(ctx context.Context) (Digest, error)
+
+	// Publish puts the shadow in the partition's place. A reader sees the old rows or the new
+	// (invariant 5). After a failure the outcome is unknown: load a new shadow and publish again.
+	Publish(ctx context.Context) error
+
+	// Discard frees the shadow, published or not.
+	Discard(ctx context.Context) error
+}
+
+// Open returns a target's sinks. None is contacted yet.
+func Open(target schemas.Target, owner string) ([]Sink, error) {
+	var opened []Sink
+	if target.ClickHouse != nil {
+		server, err := NewClickHouse(*target.ClickHouse, owner)
+		if err != nil {
+			return nil, err
+		}
+		opened = append(opened, server)
+	}
+	if target.Lake != "" {
+		opened = append(opened, NewLake(target.Lake, owner))
+	}
+	return opened, nil
+}
+
+// ForeignError says that a name is taken by something that Windrow did not make for this owner.
+type ForeignError struct {
+	Place, Owner string
+	// Maker is the owner that it was made for, if Windrow made it.
+	Maker string
+}
+
+func (e *ForeignError) Error() string {
+	if e.Maker == "" {
+		return e.Place + " exists and was not made by Windrow, so it is left alone; rename it, or publish somewhere else"
+	}
+	return fmt.Sprintf("%s was published by %s (project/target/store) and this is %s, so it is left alone; "+
+		"use that store, publish somewhere else, or drop it if it is no longer needed", e.Place, e.Maker, e.Owner)
+}
+
+func shortHash(text string) string { return fmt.Sprintf("%012x", xxh3.HashString(text)>>16) }
+
+func countRows(records []arrow.Record) int64 {
+	var rows int64
+	for _, record := range records {
+		rows += record.NumRows()
+	}
+	return rows
+}
+
+// epochOf reads the epoch from a name of the form prefix, epoch, "_" and anything.
+func epochOf(name, prefix string) (int64, bool) {
+	rest, ours := strings.CutPrefix(name, prefix)
+	digits, _, _ := strings.Cut(rest, "_")
+	epoch, err := strconv.ParseInt(digits, 10, 64)
+	return epoch, ours && err == nil
+}
