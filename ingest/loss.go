@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"windrow/schemas"
 	"windrow/stage"
 )
 
@@ -12,6 +13,18 @@ import (
 type LossError struct{ message string }
 
 func (e *LossError) Error() string { return e.message }
+
+const goOn = "go on without them with `windrow run --accept-loss`"
+
+// CheckHistory returns a *LossError if a partition had dropped records from the stream's start on
+// when it was first read.
+func CheckHistory(stream *schemas.Stream, partition int32, at stage.Position) error {
+	if at.CompleteFrom <= stream.Start {
+		return nil
+	}
+	return &LossError{fmt.Sprintf("%s had dropped its first records before it was read, so windows before %s may lack events; set `start` to that, or %s",
+		place(stream, partition), stream.Grid.Label(stream.Grid.At(at.CompleteFrom-1).End), goOn)}
+}
 
 // startingPositions returns the catalog's positions, once sure that the topic still has all that follows them.
 func (s *session) startingPositions(ctx context.Context, topic layout) ([]stage.Position, error) {
@@ -35,7 +48,7 @@ func (s *session) startingPositions(ctx context.Context, topic layout) ([]stage.
 		}
 		from := positions[partition]
 		if from.Next > ends[partition] {
-			return nil, &LossError{s.place(partition) + fmt.Sprintf(" ends at offset %d, but was staged up to %d: "+
+			return nil, &LossError{place(s.Stream, partition) + fmt.Sprintf(" ends at offset %d, but was staged up to %d: "+
 				"the broker has lost records and may give their offsets to others; read the topic as a stream with a new name", ends[partition], from.Next)}
 		}
 		to, err := s.passDropped(ctx, topic, partition, from, starts[partition])
@@ -55,10 +68,9 @@ func (s *session) startingPositions(ctx context.Context, topic layout) ([]stage.
 // passDropped moves a position to the partition's first offset, if what it passes is older than the
 // stream's start or the user has accepted the loss.
 func (s *session) passDropped(ctx context.Context, topic layout, partition int32, at stage.Position, first int64) (stage.Position, error) {
-	const goOn = "go on without them with `windrow run --accept-loss`"
 	if 0 < at.Next && at.Next < first {
 		if !s.AcceptLoss {
-			return at, &LossError{fmt.Sprintf("%s dropped offsets %d-%d before they were staged; %s", s.place(partition), at.Next, first-1, goOn)}
+			return at, &LossError{fmt.Sprintf("%s dropped offsets %d-%d before they were staged; %s", place(s.Stream, partition), at.Next, first-1, goOn)}
 		}
 		s.Log.Warn("going on without lost records", "stream", s.Stream.Name, "partition", partition, "from", at.Next, "to", first-1)
 	}
@@ -70,15 +82,10 @@ func (s *session) passDropped(ctx context.Context, topic layout, partition int32
 		at.CompleteFrom = oldest.Add(s.Stream.Lateness).Unix() + 1
 	}
 	at.Next = max(at.Next, first)
-	if at.CompleteFrom > s.Stream.Start {
-		if !s.AcceptLoss {
-			grid := s.Stream.Grid
-			return at, &LossError{fmt.Sprintf("%s had dropped its first records before it was read, so windows before %s may lack events; set `start` to that, or %s",
-				s.place(partition), grid.Label(grid.At(at.CompleteFrom-1).End), goOn)}
-		}
-		at.CompleteFrom = s.Stream.Start
+	if s.AcceptLoss {
+		at.CompleteFrom = min(at.CompleteFrom, s.Stream.Start)
 	}
-	return at, nil
+	return at, CheckHistory(s.Stream, partition, at)
 }
 
 // oldestEvent returns the time of a partition's first surviving event, or now if it has none.
@@ -99,6 +106,6 @@ func (s *session) oldestEvent(ctx context.Context, topic layout, partition int32
 	}
 }
 
-func (s *session) place(partition int32) string {
-	return fmt.Sprintf("stream %s: topic %q partition %d", s.Stream.Name, s.Stream.Topic, partition)
+func place(stream *schemas.Stream, partition int32) string {
+	return fmt.Sprintf("stream %s: topic %q partition %d", stream.Name, stream.Topic, partition)
 }

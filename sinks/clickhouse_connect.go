@@ -36,14 +36,10 @@ var safeSettings = map[string]string{
 // Settings that only some statements send.
 const (
 	replaceFromEmpty = "allow_replace_partition_from_empty_source"
-	dropSorting      = "query_plan_remove_redundant_sorting"
-	maxThreads       = "max_threads"
 	readOnly         = "readonly"
 )
 
 var defaultPorts = map[string]string{"http": "8123", "https": "8443", "native": "9000", "native+tls": "9440"}
-
-const unknownDatabase = 81
 
 // connection is a pool of connections to one database on one server.
 type connection struct {
@@ -107,44 +103,48 @@ func trust(options *clickhouse.Options, caFile string) error {
 	return nil
 }
 
-// connect finds out which settings the server has, since older ones refuse those that they lack.
+// connect makes sure of the database, and finds out which settings the server has, since older ones
+// refuse those that they lack.
 func (c *connection) connect(ctx context.Context, createDatabase bool) error {
 	if c.known != nil {
 		return nil
 	}
-	var names []string
-	for _, name := range append(slices.Collect(maps.Keys(safeSettings)), replaceFromEmpty, dropSorting, maxThreads, readOnly) {
-		names = append(names, schemas.QuoteText(name))
+	options, database := *c.options, c.options.Auth.Database
+	options.Auth.Database = ""
+	pool, err := clickhouse.Open(&options)
+	if err != nil {
+		return c.explain(err)
 	}
-	probe := "SELECT name FROM system.settings WHERE name IN (" + strings.Join(names, ", ") + ")"
-	found, err := selectRows[struct {
-		Name string `ch:"name"`
-	}](ctx, c, probe)
-	if refused, ok := errors.AsType[*clickhouse.Exception](err); ok && refused.Code == unknownDatabase && createDatabase {
-		if err := c.createDatabase(ctx); err != nil {
-			return err
-		}
-		return c.connect(ctx, false)
+	defer pool.Close()
+	outside := &connection{options: &options, pool: pool, queryPrefix: c.queryPrefix}
+	databases, err := selectRows[named](ctx, outside, "SELECT name FROM system.databases WHERE name = "+schemas.QuoteText(database))
+	switch {
+	case err != nil || len(databases) > 0:
+	case createDatabase:
+		err = outside.exec(ctx, "CREATE DATABASE IF NOT EXISTS "+schemas.QuoteName(database))
+	default:
+		err = fmt.Errorf("ClickHouse at %s has no database %q; `windrow run` creates it", options.Addr[0], database)
 	}
 	if err != nil {
 		return err
 	}
+	var names []string
+	for _, name := range append(slices.Collect(maps.Keys(safeSettings)), replaceFromEmpty, readOnly) {
+		names = append(names, schemas.QuoteText(name))
+	}
+	settings, err := selectRows[named](ctx, outside, "SELECT name FROM system.settings WHERE name IN ("+strings.Join(names, ", ")+")")
+	if err != nil {
+		return err
+	}
 	c.known = map[string]bool{}
-	for _, setting := range found {
+	for _, setting := range settings {
 		c.known[setting.Name] = true
 	}
 	return nil
 }
 
-func (c *connection) createDatabase(ctx context.Context) error {
-	outside := *c.options
-	outside.Auth.Database = ""
-	pool, err := clickhouse.Open(&outside)
-	if err != nil {
-		return c.explain(err)
-	}
-	defer pool.Close()
-	return c.explain(pool.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+schemas.QuoteName(c.options.Auth.Database)))
+type named struct {
+	Name string `ch:"name"`
 }
 
 func (c *connection) settings(extra ...string) map[string]string {
@@ -181,9 +181,9 @@ func (c *connection) exec(ctx context.Context, sql string, extra ...string) erro
 	return c.explain(c.pool.Exec(c.statement(ctx, extra...), sql))
 }
 
-func selectRows[Row any](ctx context.Context, c *connection, sql string, extra ...string) ([]Row, error) {
+func selectRows[Row any](ctx context.Context, c *connection, sql string) ([]Row, error) {
 	var rows []Row
-	err := c.pool.Select(c.statement(ctx, extra...), &rows, sql)
+	err := c.pool.Select(c.statement(ctx), &rows, sql)
 	return rows, c.explain(err)
 }
 

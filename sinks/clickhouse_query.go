@@ -47,14 +47,11 @@ func (c *ClickHouse) drop(ctx context.Context, name string) error {
 	return c.exec(ctx, "DROP TABLE IF EXISTS "+schemas.QuoteName(name)+" SYNC")
 }
 
-// Count runs a query whose one row has one UInt64, n. With inOrder, aggregates see rows in the
-// order that a subquery sorted them into.
-func (c *ClickHouse) Count(ctx context.Context, sql string, inOrder bool) (int64, error) {
-	var settings []string
-	if inOrder {
-		settings = []string{maxThreads, "1", dropSorting, "0"}
-	}
-	counted, err := selectRows[count](ctx, c.connection, sql, settings...)
+// Count runs a query whose one row has one UInt64, n.
+func (c *ClickHouse) Count(ctx context.Context, sql string) (int64, error) {
+	counted, err := selectRows[struct {
+		N uint64 `ch:"n"`
+	}](ctx, c.connection, sql)
 	if err != nil || len(counted) == 0 {
 		return 0, err
 	}

@@ -72,11 +72,11 @@ func (s *clickHouseShadow) Digest(ctx context.Context) (Digest, error) {
 
 func (s *clickHouseShadow) Publish(ctx context.Context) error {
 	// Before 26.6, replacing from a shadow that has lost its rows wipes the partition in silence.
-	counted, err := selectRows[count](ctx, s.sink.connection, "SELECT count() AS n FROM "+s.name)
+	held, err := s.sink.Count(ctx, "SELECT count() AS n FROM "+s.name)
 	if err != nil {
 		return err
 	}
-	if held := int64(counted[0].N); held != s.rows {
+	if held != s.rows {
 		return fmt.Errorf("the shadow of %s holds %d rows instead of %d, and was not published", s.table.Name, held, s.rows)
 	}
 	fromEmpty := "0"
@@ -88,7 +88,3 @@ func (s *clickHouseShadow) Publish(ctx context.Context) error {
 }
 
 func (s *clickHouseShadow) Discard(ctx context.Context) error { return s.sink.drop(ctx, s.name) }
-
-type count struct {
-	N uint64 `ch:"n"`
-}

@@ -142,7 +142,7 @@ func writeFile(out io.Writer, footer Footer, windows []*pending) error {
 		return err
 	}
 	writer := parquet.NewWriter(out, rawSchema, parquet.KeyValueMetadata(footerKey, string(described)),
-		parquet.Compression(&parquet.Lz4Raw), parquet.DataPageVersion(1), parquet.DataPageStatistics(false), parquet.WriteBufferSize(0),
+		parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1), parquet.DataPageStatistics(false), parquet.WriteBufferSize(0),
 		parquet.SkipPageBounds("key"), parquet.SkipPageBounds("headers"), parquet.SkipPageBounds("value"))
 	values := make([]parquet.Value, valuesPerWrite)
 	for _, window := range windows {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/pprof"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -29,19 +30,25 @@ func main() {
 }
 
 func execute(ctx context.Context, args []string) int {
-	a := &app{}
+	a, profile := &app{}, ""
 	root := &cobra.Command{
 		Use:   "windrow",
 		Short: "Turn Kafka events into ClickHouse tables that are right",
 		Long: "Windrow keeps raw Kafka events in Parquet, folds each time window into your summaries,\n" +
 			"and replaces whole partitions atomically. Try `windrow demo`.",
 		SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.screen = newScreen(a.verbose) },
+		PersistentPreRunE: func(*cobra.Command, []string) error {
+			a.screen = newScreen(a.verbose)
+			return startProfile(profile)
+		},
 	}
+	defer pprof.StopCPUProfile()
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.projectDir, "project", ".", "the project's folder")
 	flags.StringVar(&a.target, "target", "", "the target to use (default: the project's default_target)")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log each window that is built")
+	flags.StringVar(&profile, "cpu-profile", "", "write a CPU profile to this file")
+	flags.Lookup("cpu-profile").Hidden = true
 	root.AddCommand(a.demoCommand(), a.devCommand(), a.runCommand(), a.planCommand(), a.applyCommand(), a.rebuildCommand(),
 		a.statusCommand(), a.verifyCommand(), a.rejectsCommand(), a.queryCommand())
 	root.SetArgs(args)
@@ -66,4 +73,15 @@ func execute(ctx context.Context, args []string) int {
 		return exitUsage
 	}
 	return exitFailed
+}
+
+func startProfile(path string) error {
+	if path == "" {
+		return nil
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return pprof.StartCPUProfile(file)
 }

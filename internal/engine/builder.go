@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"windrow/internal/catalog"
+	"windrow/schemas"
+	"windrow/stage"
 )
 
 const (
@@ -171,15 +173,25 @@ func (b *builder) buildRound(ctx context.Context, choose func(*Plan) []*Step) (f
 	if err != nil {
 		return false, err
 	}
+	if err := plan.checkHistory(); err != nil {
+		return false, err
+	}
 	if steps := choose(plan); len(steps) > 0 {
 		r := &round{builder: b, plan: plan, states: map[*Step]catalog.Publication{}, outcomes: map[*Step]*outcome{}}
 		r.run(ctx, steps)
 		r.report(steps)
 		b.pace.record(r, b.Now())
-		for _, o := range r.outcomes {
+		damaged := map[*schemas.Summary]bool{}
+		for step, o := range r.outcomes {
 			failed = failed || (o.err != nil && !errors.Is(o.err, errBlocked))
+			if errors.Is(o.err, stage.ErrDamaged) && !step.Table.readsRaw {
+				damaged[step.Table.Summary] = true
+			}
 		}
 		if plan, err = b.Plan(ctx); err != nil {
+			return failed, err
+		}
+		if err := b.doubtDamagedStates(ctx, plan, damaged); err != nil {
 			return failed, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"windrow/compact"
+	"windrow/ingest"
 	"windrow/internal/catalog"
 	"windrow/schemas"
 	"windrow/stage"
@@ -95,6 +96,18 @@ func NewPlan(tables []*Table, snapshot *catalog.Snapshot, now time.Time) *Plan {
 	}
 	p.findRemovals()
 	return p
+}
+
+// checkHistory refuses windows that would be empty only because Kafka had dropped their records.
+func (p *Plan) checkHistory() error {
+	for _, table := range p.tables {
+		for partition, position := range p.snapshot.Positions[table.Name] {
+			if err := ingest.CheckHistory(table.Stream, int32(partition), position); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // watermark is the time that every partition has passed, or zero.

@@ -2,13 +2,11 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"windrow/compact"
-	"windrow/stage"
 )
 
 // product is what a recipe makes of a window. Each table takes the parts that it needs.
@@ -41,7 +39,7 @@ func foldEvents(ctx context.Context, j *job, step *Step) (product, error) {
 	return product{fold: fold, size: int64(fold.Groups())}, err
 }
 
-func mergeStates(ctx context.Context, j *job, step *Step) (product, error) {
+func mergeStates(_ context.Context, j *job, step *Step) (product, error) {
 	fold := compact.NewFold(step.Table.Summary.Query)
 	for _, input := range step.inputs {
 		object := j.round.stateOf(input)
@@ -49,10 +47,6 @@ func mergeStates(ctx context.Context, j *job, step *Step) (product, error) {
 			continue
 		}
 		state, err := j.round.store.Read(object)
-		if errors.Is(err, stage.ErrDamaged) {
-			// Unlike raw, a state can be made again, and the next round does.
-			err = errors.Join(err, j.round.lease.Doubt(ctx, DamagedState, input.slot(inStore)))
-		}
 		if err != nil {
 			return product{}, err
 		}

@@ -11,7 +11,6 @@ import (
 
 	"windrow/compact"
 	"windrow/internal/catalog"
-	"windrow/stage"
 )
 
 // round builds some steps of one plan. It works from that plan's snapshot, and so finishes
@@ -150,33 +149,6 @@ func (j *job) run(ctx context.Context) {
 		case ctx.Err() == nil && !errors.Is(o.err, errBlocked):
 			r.Log.Warn("build failed", append(about, "error", o.err)...)
 		}
-	}
-}
-
-func (r *round) stateOf(step *Step) stage.Object {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	state, fresh := r.states[step]
-	if !fresh {
-		state = r.plan.snapshot.Published[step.slot(inStore)]
-	}
-	return stage.Object{Name: state.Object, Checksum: state.Checksum}
-}
-
-// replaceState notes a state that the catalog has recorded, and deletes the one that it named before.
-func (r *round) replaceState(step *Step, state catalog.Publication) {
-	r.deleteState(r.stateOf(step).Name)
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.states[step] = state
-}
-
-func (b *builder) deleteState(name string) {
-	if name == "" {
-		return
-	}
-	if err := b.store.Delete(name); err != nil {
-		b.Log.Warn("an outdated state could not be deleted", "error", err)
 	}
 }
 

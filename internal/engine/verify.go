@@ -9,7 +9,6 @@ import (
 
 	"windrow/internal/catalog"
 	"windrow/sinks"
-	"windrow/stage"
 )
 
 // Verdict is what verifying found.
@@ -138,14 +137,10 @@ func (v *verifier) checkStaging(ctx context.Context, table *Table) error {
 }
 
 func (v *verifier) checkStates(ctx context.Context, table *Table) error {
-	for _, step := range v.plan.Steps[table] {
-		state := v.plan.snapshot.Published[step.slot(inStore)]
-		if state.Object == "" {
-			continue
-		}
+	for slot, damage := range v.readStates(v.plan, table) {
 		v.files.Checked++
-		if _, damage := v.store.Read(stage.Object{Name: state.Object, Checksum: state.Checksum}); damage != nil {
-			if err := v.differs(ctx, v.files, step.slot(inStore), damage.Error()); err != nil {
+		if damage != nil {
+			if err := v.differs(ctx, v.files, slot, damage.Error()); err != nil {
 				return err
 			}
 		}

@@ -52,7 +52,7 @@ func (v *verifier) recompute(ctx context.Context, events *Table) (err error) {
 	if len(stream.Key) == 0 {
 		return nil
 	}
-	recurring, err := server.Count(ctx, models.KeysInSeveralWindows(stream, scratch.Name), false)
+	recurring, err := server.Count(ctx, models.KeysInSeveralWindows(stream, scratch.Name))
 	if recurring > 0 {
 		v.notes = append(v.notes, fmt.Sprintf("%s: %d keys have an event in more than one window, where they are not duplicates", stream.Name, recurring))
 	}
@@ -122,7 +122,7 @@ func (v *verifier) compareSummary(ctx context.Context, table *Table, scratch *si
 		}
 		v.recomputed.Checked++
 		var differing int64
-		differing, err = server.Count(ctx, models.DifferingRows(table.Summary, step.Window, published, scratch.Name), table.Summary.Query.BreaksTies())
+		differing, err = server.Count(ctx, models.DifferingRows(table.Summary, step.Window, published, scratch.Name))
 		if differing > 0 {
 			err = v.differs(ctx, v.recomputed, step.slot(server.Name()), fmt.Sprintf("%d rows differ from its SQL run from scratch", differing))
 		}

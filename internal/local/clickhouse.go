@@ -28,6 +28,8 @@ type ClickHouseOptions struct {
 	Passwords map[string]string
 	// Timezone is the server's own; UTC when empty.
 	Timezone string
+	// Files is the folder that an installed server's file() may read; Dir when empty.
+	Files string
 }
 
 // ClickHouse is a server in a child process. It ends with its parent, however that ends.
@@ -113,7 +115,7 @@ func serverCommand(ctx context.Context, dir string, log *slog.Logger) (*exec.Cmd
 	if err != nil {
 		return nil, err
 	}
-	command := exec.CommandContext(detached, self, config, "--path="+filepath.Join(dir, "data"), "--query",
+	command := exec.CommandContext(detached, self, config, "--log-level=fatal", "--path="+filepath.Join(dir, "data"), "--query",
 		"SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP; SELECT count() FROM file('/dev/fd/3', LineAsString)")
 	command.Env = append(os.Environ(), libraryVariable+"="+library)
 	return command, nil
@@ -130,14 +132,17 @@ func writeConfig(options ClickHouseOptions) error {
 		users.WriteString(user(name, password))
 	}
 	config := fmt.Sprintf(`<clickhouse>
+  <logger><level>warning</level><console>true</console></logger>
   <listen_host>127.0.0.1</listen_host>
   <http_port>%d</http_port>
   <tcp_port>%d</tcp_port>
   <timezone>%s</timezone>
   <path>%s/data/</path>
+  <user_files_path>%[5]s/</user_files_path>
   <users_config>%[4]s/users.xml</users_config>
 </clickhouse>
-`, options.HTTPPort, options.NativePort, cmp.Or(options.Timezone, "UTC"), html.EscapeString(options.Dir))
+`, options.HTTPPort, options.NativePort, cmp.Or(options.Timezone, "UTC"), html.EscapeString(options.Dir),
+		html.EscapeString(cmp.Or(options.Files, options.Dir)))
 	access := "<clickhouse><profiles><default/></profiles><quotas><default/></quotas><users>" + users.String() + "</users></clickhouse>\n"
 	return errors.Join(
 		os.MkdirAll(options.Dir, 0o750),

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	sql "github.com/AfterShip/clickhouse-sql-parser/parser"
+
 	"windrow/schemas"
 )
 
@@ -47,15 +49,39 @@ UNION ALL SELECT *, true FROM (%s)
 		fromScratch(summary, window, events), strings.Join(exact, ", "), strings.Join(agree, " AND "))
 }
 
-// fromScratch is the summary's SQL as written, with the stream's name standing for its span's events.
+// fromScratch is the summary's SQL, with the stream's name standing for its span's events.
 func fromScratch(summary *schemas.Summary, window schemas.Window, events string) string {
-	span, order := summary.Covers(window), ""
+	span, query := summary.Covers(window), summary.SQL
 	if summary.Query.BreaksTies() {
-		order = " ORDER BY " + PositionColumn.Name
+		query = breakTiesByPosition(query)
 	}
-	return fmt.Sprintf("WITH %s AS (SELECT %s FROM %s WHERE %s >= toDateTime(%d) AND %[4]s < toDateTime(%[6]d)%s)\n%s\n",
-		schemas.QuoteName(summary.Stream.Name), schemas.QuoteNames(schemas.Names(summary.Stream.TableColumns())), schemas.QuoteName(events),
-		schemas.WindowColumn, span.Start, span.End, order, summary.SQL)
+	return fmt.Sprintf("WITH %s AS (SELECT * FROM %s WHERE %s >= toDateTime(%d) AND %[3]s < toDateTime(%[5]d))\n%s\n",
+		schemas.QuoteName(summary.Stream.Name), schemas.QuoteName(events), schemas.WindowColumn, span.Start, span.End, query)
+}
+
+// breakTiesByPosition spells out in argMin and argMax that the lowest position wins a tie, where
+// ClickHouse would take any. A tuple is never NULL, so NULL values are left out by hand.
+func breakTiesByPosition(query string) string {
+	statements, _ := sql.NewParser(query).ParseStmts() // It parsed when the project was loaded.
+	sql.Walk(statements[0], func(node sql.Expr) bool {
+		call, isCall := node.(*sql.FunctionExpr)
+		if !isCall {
+			return true
+		}
+		name := strings.TrimSuffix(call.Name.Name, "If")
+		if sign, breaksTies := map[string]string{"argMin": "", "argMax": "-"}[name]; breaksTies {
+			args, condition := call.Params.Items.Items, "true"
+			if len(args) == 3 {
+				condition = sql.Format(args[2])
+			}
+			call.Name.Name = "if"
+			call.Params.Items.Items = []sql.Expr{&sql.Ident{Name: fmt.Sprintf(
+				"isNull(maxIf(%[2]s, %[3]s)), NULL, %[4]sIf(%[1]s, tuple(%[2]s, %[5]s%[6]s), isNotNull(%[2]s) AND (%[3]s))",
+				sql.Format(args[0]), sql.Format(args[1]), condition, name, sign, PositionColumn.Name)}}
+		}
+		return true
+	})
+	return sql.Format(statements[0])
 }
 
 // KeysInSeveralWindows counts, as n, the keys of a stream that have an event in more than one window.

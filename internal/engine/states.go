@@ -1,0 +1,74 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"windrow/internal/catalog"
+	"windrow/schemas"
+	"windrow/stage"
+)
+
+func objectOf(state catalog.Publication) stage.Object {
+	return stage.Object{Name: state.Object, Checksum: state.Checksum}
+}
+
+// stateOf returns a step's stored delta or state. That of no events has no name.
+func (r *round) stateOf(step *Step) stage.Object {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	state, fresh := r.states[step]
+	if !fresh {
+		state = r.plan.snapshot.Published[step.slot(inStore)]
+	}
+	return objectOf(state)
+}
+
+// replaceState notes a state that the catalog has recorded, and deletes the one that it named before.
+func (r *round) replaceState(step *Step, state catalog.Publication) {
+	r.deleteState(r.stateOf(step).Name)
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.states[step] = state
+}
+
+func (b *builder) deleteState(name string) {
+	if name == "" {
+		return
+	}
+	if err := b.store.Delete(name); err != nil {
+		b.Log.Warn("an outdated state could not be deleted", "error", err)
+	}
+}
+
+// readStates reads each state that a table has in the store, and yields what is wrong with it, or nil.
+func (e *Engine) readStates(plan *Plan, table *Table) iter.Seq2[catalog.Slot, error] {
+	return func(yield func(catalog.Slot, error) bool) {
+		for _, step := range plan.Steps[table] {
+			slot := step.slot(inStore)
+			if object := objectOf(plan.snapshot.Published[slot]); object.Name != "" {
+				if _, err := e.store.Read(object); !yield(slot, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// doubtDamagedStates has each damaged state of the summaries made again from raw. It looks at all of
+// them, as a chain that found them one by one would need a round for each.
+func (b *builder) doubtDamagedStates(ctx context.Context, plan *Plan, summaries map[*schemas.Summary]bool) error {
+	var slots []catalog.Slot
+	for _, table := range b.tables {
+		if !summaries[table.Summary] {
+			continue
+		}
+		for slot, err := range b.readStates(plan, table) {
+			if errors.Is(err, stage.ErrDamaged) {
+				slots = append(slots, slot)
+			}
+		}
+	}
+	return b.lease.Doubt(ctx, DamagedState, slots...)
+}

@@ -1,0 +1,116 @@
+// Package testbed gives tests a real ClickHouse and a broker on the wire.
+package testbed
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"windrow/internal/local"
+)
+
+// A user beside `default`, whose password needs escaping in a URL.
+const (
+	User     = "loader"
+	Password = "p@ss/w:rd?&"
+)
+
+var (
+	serverDir string
+	server    *local.ClickHouse
+	databases atomic.Int64
+)
+
+// The server's zone is none of the tests' own, so that relying on it shows.
+var startServer = sync.OnceValue(func() (err error) {
+	if serverDir, err = os.MkdirTemp("", "windrow-test"); err != nil {
+		return err
+	}
+	options := local.ClickHouseOptions{Dir: serverDir, Files: os.TempDir(), Timezone: "Asia/Kolkata", Passwords: map[string]string{User: Password}}
+	server, err = local.StartClickHouse(context.Background(), options, slog.Default())
+	return err
+})
+
+// Run runs a package's tests, which share a server that starts when first needed.
+func Run(m *testing.M) (status int) {
+	local.ServeIfChild()
+	defer func() {
+		if server != nil {
+			server.Stop()
+			if said, _ := os.ReadFile(filepath.Join(serverDir, "server.log")); status != 0 {
+				fmt.Printf("ClickHouse's log: %s\n", said)
+			}
+		}
+		_ = os.RemoveAll(serverDir)
+	}()
+	return m.Run()
+}
+
+// Database is a test's own, and is queried without any of Windrow's code.
+type Database struct {
+	Name                 string
+	HTTPAddr, NativeAddr string
+	t                    testing.TB
+}
+
+// NewDatabase returns a database that does not exist yet.
+func NewDatabase(t testing.TB) *Database {
+	t.Helper()
+	require.NoError(t, startServer())
+	d := &Database{fmt.Sprint("test_", databases.Add(1)), server.HTTPAddr, server.NativeAddr, t}
+	t.Cleanup(func() { _, _ = d.post("", "DROP DATABASE IF EXISTS "+d.Name+" SYNC") })
+	return d
+}
+
+// Create creates the database.
+func (d *Database) Create() *Database {
+	d.t.Helper()
+	_, err := d.post("", "CREATE DATABASE "+d.Name)
+	require.NoError(d.t, err)
+	return d
+}
+
+// URL is the database's address over HTTP.
+func (d *Database) URL() string { return "http://" + d.HTTPAddr + "/" + d.Name }
+
+// Try runs a statement, and returns its result with a space between values and a line for each row.
+func (d *Database) Try(sql string) (string, error) { return d.post(d.Name, sql) }
+
+// Query is Try for a statement that must succeed.
+func (d *Database) Query(sql string) string {
+	d.t.Helper()
+	result, err := d.Try(sql)
+	require.NoError(d.t, err)
+	return result
+}
+
+func (d *Database) post(database, sql string) (string, error) {
+	url := "http://" + d.HTTPAddr + "/?default_format=TSVRaw&wait_end_of_query=1&allow_suspicious_low_cardinality_types=1&max_query_size=100000000"
+	if database != "" {
+		url += "&database=" + database
+	}
+	request, err := http.NewRequestWithContext(context.Background(), http.MethodPost, url, strings.NewReader(sql))
+	if err != nil {
+		return "", err
+	}
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer reply.Body.Close()
+	body, err := io.ReadAll(reply.Body)
+	if err == nil && reply.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%.2000s\n%s", sql, body)
+	}
+	return strings.ReplaceAll(strings.TrimSuffix(string(body), "\n"), "\t", " "), err
+}
