@@ -85,7 +85,9 @@ func run(ctx context.Context) error {
 	return nil
 }
 
-func median(times []time.Duration) float64 { return slices.Sorted(slices.Values(times))[len(times)/2].Seconds() }
+func median(times []time.Duration) float64 {
+	return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
+}
 
 func runWindrow(ctx context.Context, s server, project, broker string) (time.Duration, error) {
 	if err := os.CopyFS(project, os.DirFS(*job)); err != nil {

@@ -41,8 +41,8 @@ type world struct {
 }
 
 type randomSummary struct {
-	name, sql, span string
-	daily           bool
+	name, sql, oracle, span string
+	daily                   bool
 }
 
 // Whatever the schema, the SQL, the order of arrival, the batching and the restarts, each published
@@ -157,15 +157,15 @@ func (w *world) drawEvents() []*kgo.Record {
 func (w *world) drawSummaries(stream string) {
 	declared := map[string]*schemas.Stream{"orders": testbed.LoadProject(w.t, strings.Replace(stream, "TOPIC", "t", 1)).Streams[0]}
 	for len(w.summaries) < randomSummaries {
-		sql := sqlDice{w.dice, w.columns}.summary()
+		sql, oracle := sqlDice{w.dice, w.columns}.summary()
 		if _, _, err := schemas.ParseQuery(sql, declared); err != nil {
 			continue
 		}
-		if _, err := w.Try(w.fromScratch(sql, w.at(0), w.at(24*randomDays))); err != nil {
+		if _, err := w.Try(w.fromScratch(oracle, w.at(0), w.at(24*randomDays))); err != nil {
 			require.ErrorContains(w.t, err, "DECIMAL_OVERFLOW", "Windrow takes SQL that ClickHouse does not")
 			continue
 		}
-		w.summaries = append(w.summaries, randomSummary{fmt.Sprint("s", len(w.summaries)), sql, pick(w.dice, "window", "cumulative", "2d"), w.oneIn(2)})
+		w.summaries = append(w.summaries, randomSummary{fmt.Sprint("s", len(w.summaries)), sql, oracle, pick(w.dice, "window", "cumulative", "2d"), w.oneIn(2)})
 	}
 }
 
@@ -197,10 +197,10 @@ func (w *world) drawFaults() func(moment) error {
 	}
 }
 
-// fromScratch feeds ClickHouse one event at a time in source order, so that its argMax keeps the first of a tie.
+// fromScratch keeps ClickHouse from turning min(x + 1) into min(x) + 1, which differs for no rows.
 func (w *world) fromScratch(sql string, from, until time.Time) string {
-	return fmt.Sprintf("WITH orders AS (SELECT * EXCEPT position FROM accepted WHERE ts >= toDateTime(%d) AND ts < toDateTime(%d) ORDER BY position) %s "+
-		"SETTINGS max_threads = 1, max_block_size = 1, query_plan_remove_redundant_sorting = 0", from.Unix(), until.Unix(), sql)
+	return fmt.Sprintf("WITH orders AS (SELECT * FROM accepted WHERE ts >= toDateTime(%d) AND ts < toDateTime(%d)) %s "+
+		"SETTINGS optimize_arithmetic_operations_in_aggregate_functions = 0", from.Unix(), until.Unix(), sql)
 }
 
 func (w *world) compare(status *engine.Status) {
@@ -208,14 +208,16 @@ func (w *world) compare(status *engine.Status) {
 	w.sameRows("the events", "SELECT * EXCEPT position FROM accepted", "SELECT * EXCEPT window_start FROM orders")
 	for _, s := range w.summaries {
 		// Where a Decimal overflows, ClickHouse sometimes wraps in silence and Windrow never does.
-		if slices.ContainsFunc(status.Problems, func(p engine.Problem) bool { return p.Table == s.name && strings.Contains(p.Message, "overflows Decimal") }) {
+		if slices.ContainsFunc(status.Problems, func(p engine.Problem) bool {
+			return p.Table == s.name && strings.Contains(p.Message, "overflows Decimal")
+		}) {
 			continue
 		}
 		table := s.name + map[bool]string{true: "_history"}[s.span != "window"]
 		for hour, size := 0, w.windowHours(s); hour < 24*randomDays; hour += size {
 			from := map[string]int{"window": hour, "cumulative": 0, "2d": max(hour+size-48, 0)}[s.span]
-			expected := w.fromScratch(s.sql, w.at(from), w.at(hour+size))
-			w.sameRows(fmt.Sprintf("%+v at %s", s, w.at(hour)), expected,
+			expected := w.fromScratch(s.oracle, w.at(from), w.at(hour+size))
+			w.sameRows(fmt.Sprintf("%s, span %s, at %s", s.sql, s.span, w.at(hour)), expected,
 				fmt.Sprintf("SELECT * EXCEPT window_start FROM %s WHERE window_start = toDateTime(%d)", table, w.at(hour).Unix()))
 			if hour+size == 24*randomDays && s.span != "window" {
 				w.sameRows(s.name+"'s view", expected, "SELECT * EXCEPT window_start FROM "+s.name)

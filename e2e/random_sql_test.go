@@ -96,13 +96,16 @@ func (d sqlDice) scalar() string {
 	}
 }
 
-func (d sqlDice) aggregate() string {
+// aggregate returns one as a user writes it, and as the oracle runs it. They differ where ClickHouse
+// would break a tie in any way: the oracle sorts the rows, and asks ClickHouse only where there are none.
+func (d sqlDice) aggregate() (sql, oracle string) {
 	name := pick(d.dice, "count", "sum", "sum", "avg", "min", "max", "uniqExact", "argMin", "argMax")
 	var args []string
 	switch name {
 	case "count":
 		if d.oneIn(4) {
-			return pick(d.dice, "count(*)", "COUNT(DISTINCT "+d.scalar()+")")
+			sql = pick(d.dice, "count(*)", "COUNT(DISTINCT "+d.scalar()+")")
+			return sql, sql
 		}
 		args = pick(d.dice, nil, []string{d.scalar()})
 	case "sum", "avg":
@@ -114,31 +117,41 @@ func (d sqlDice) aggregate() string {
 	default:
 		args = []string{d.scalar(), d.scalar()}
 	}
+	sql, condition := name+"("+strings.Join(args, ", ")+")", "true"
 	if d.oneIn(3) {
-		name, args = name+"If", append(args, d.condition(1))
+		condition = d.condition(1)
+		sql = name + "If(" + strings.Join(append(args, condition), ", ") + ")"
 	}
-	return name + "(" + strings.Join(args, ", ") + ")"
+	order, breaksTies := map[string]string{"argMin": "arraySort(r -> (r.2, r.3)", "argMax": "arrayReverseSort(r -> (r.2, -r.3)"}[name]
+	if !breaksTies {
+		return sql, sql
+	}
+	rows := fmt.Sprintf("groupArrayIf((%s, %s, position), isNotNull(%[1]s) AND isNotNull(%[2]s) AND (%s))", args[0], args[1], condition)
+	return sql, fmt.Sprintf("if(empty(%s), %s, (%s, %[1]s)[1]).1)", rows, sql, order)
 }
 
-func (d sqlDice) summary() string {
+func (d sqlDice) summary() (sql, oracle string) {
 	var items, keys []string
 	for i := range d.IntN(3) {
 		key, alias := d.scalar(), fmt.Sprint("k", i)
 		items, keys = append(items, key+" AS "+alias), append(keys, pick(d.dice, alias, key, fmt.Sprint(i+1)))
 	}
+	oracleItems := slices.Clone(items)
 	for i := range 1 + d.IntN(4) {
-		aggregate := d.aggregate()
+		aggregate, sorted := d.aggregate()
 		if d.oneIn(6) {
 			aggregate = fmt.Sprintf("sum(%s) %s count()", d.number(0), pick(d.dice, "+", "-", "*", ">"))
+			sorted = aggregate
 		}
-		items = append(items, fmt.Sprintf("%s AS a%d", aggregate, i))
+		alias := fmt.Sprint(" AS a", i)
+		items, oracleItems = append(items, aggregate+alias), append(oracleItems, sorted+alias)
 	}
-	sql := "SELECT " + strings.Join(items, ", ") + " FROM orders"
+	sql = " FROM orders"
 	if d.oneIn(2) {
 		sql += " WHERE " + d.condition(2)
 	}
 	if len(keys) > 0 {
 		sql += " GROUP BY " + pick(d.dice, strings.Join(keys, ", "), strings.Join(keys, ", "), "ALL")
 	}
-	return sql
+	return "SELECT " + strings.Join(items, ", ") + sql, "SELECT " + strings.Join(oracleItems, ", ") + sql
 }

@@ -74,7 +74,9 @@ func orders(first, last, day int) []string {
 
 func june(day int) int64 { return time.Date(2026, 6, day, 0, 0, 0, 0, time.UTC).Unix() }
 
-func days(first, last int) schemas.Window { return schemas.Window{Start: june(first), End: june(last + 1)} }
+func days(first, last int) schemas.Window {
+	return schemas.Window{Start: june(first), End: june(last + 1)}
+}
 
 // rig is a project folder with a topic and a database of its own.
 type rig struct {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -20,6 +21,8 @@ import (
 const (
 	readCommitted       = 1
 	metadataWithTopicID = 10
+	// What ListOffsets takes in place of a timestamp.
+	latest, earliest = -1, -2
 )
 
 // Cluster is a connection to Kafka for one topic.
@@ -115,7 +118,7 @@ func (l layout) byLeader(partitions []int32) (map[int32][]int32, error) {
 	groups := map[int32][]int32{}
 	for _, partition := range partitions {
 		if int(partition) >= len(l.leaders) || l.leaders[partition] < 0 {
-			return nil, fmt.Errorf("topic %q partition %d has no leader", l.origin.Topic, partition)
+			return nil, fmt.Errorf("topic %q partition %d: %w", l.origin.Topic, partition, kerr.LeaderNotAvailable)
 		}
 		groups[l.leaders[partition]] = append(groups[l.leaders[partition]], partition)
 	}
@@ -132,12 +135,16 @@ func (l layout) partitions() []int32 {
 
 // Ends returns, for each partition, the offset up to which all transactions have ended.
 func (c *Cluster) Ends(ctx context.Context) ([]int64, error) {
-	topic, err := c.describe(ctx)
-	if err != nil {
-		return nil, err
-	}
-	const latest = -1
-	return c.listOffsets(ctx, topic, latest)
+	return backoff.Retry(ctx, func() (ends []int64, err error) {
+		topic, err := c.describe(ctx)
+		if err == nil {
+			ends, err = c.listOffsets(ctx, topic, latest)
+		}
+		if err != nil && !kerr.IsRetriable(err) { // Only a leader on the move is worth waiting for.
+			err = backoff.Permanent(err)
+		}
+		return ends, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(200*time.Millisecond)), backoff.WithMaxElapsedTime(15*time.Second))
 }
 
 func (c *Cluster) listOffsets(ctx context.Context, topic layout, timestamp int64) ([]int64, error) {

@@ -28,7 +28,6 @@ func CheckHistory(stream *schemas.Stream, partition int32, at stage.Position) er
 
 // startingPositions returns the catalog's positions, once sure that the topic still has all that follows them.
 func (s *session) startingPositions(ctx context.Context, topic layout) ([]stage.Position, error) {
-	const earliest, logEnd = -2, -1
 	positions, err := s.Catalog.Positions(ctx, s.Stream.Name, topic.origin, len(topic.leaders))
 	if err != nil {
 		return nil, err
@@ -37,7 +36,7 @@ func (s *session) startingPositions(ctx context.Context, topic layout) ([]stage.
 	if err != nil {
 		return nil, err
 	}
-	ends, err := s.Cluster.listOffsets(ctx, topic, logEnd)
+	ends, err := s.Cluster.listOffsets(ctx, topic, latest)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"fmt"
+	"sort"
 	"time"
 )
 
@@ -47,16 +48,12 @@ func (g Grid) String() string { return fmt.Sprintf("%s in %s", g.Size, g.Zone) }
 // At returns the window that holds a Unix second.
 func (g Grid) At(seconds int64) Window {
 	start := g.Floor(seconds)
-	// No window is shorter than a step, so none is stepped over.
-	step := min(g.Size.seconds(), 15*60)
-	if g.Size.Calendar() {
-		step = g.Size.seconds() / 2
+	usual := g.Size.seconds()
+	if g.Floor(start+usual-1) == start && g.Floor(start+usual) != start {
+		return Window{start, start + usual}
 	}
-	for probe := start + step; ; probe += step {
-		if next := g.Floor(probe); next != start {
-			return Window{start, next}
-		}
-	}
+	length := sort.Search(int(usual+2*SecondsPerDay), func(later int) bool { return g.Floor(start+int64(later)) != start })
+	return Window{start, start + int64(length)}
 }
 
 // Windows returns the windows that overlap span, in order.

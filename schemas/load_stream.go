@@ -70,6 +70,9 @@ func (l *loader) loadField(name string, s setting) Field {
 	s.check(checkColumnName(name))
 	field := Field{Column: Column{Name: name}, Path: []string{name}}
 	if s.is(yaml.MappingNode) {
+		if spelled := s.get("type").text(); strings.Count(spelled, "(") > strings.Count(spelled, ")") {
+			s.failf("%q is cut short; inside {...}, put quotes around a type with a comma", spelled)
+		}
 		s.only("type", "path", "description")
 		field.Description = s.get("description").text()
 		if path := s.get("path"); path.given() {
@@ -78,9 +81,6 @@ func (l *loader) loadField(name string, s setting) Field {
 		s = s.get("type")
 	}
 	field.Type = parsed(s.required("type: String"), Type{Kind: String}, func(spelled string) (Type, error) {
-		if strings.Count(spelled, "(") > strings.Count(spelled, ")") {
-			return Type{}, fmt.Errorf("%q is cut short; inside {...}, put quotes around a type with a comma", spelled)
-		}
 		return ParseType(spelled, l.project.Zone)
 	})
 	return field

@@ -31,6 +31,8 @@ var safeSettings = map[string]string{
 	"max_partition_size_to_drop":             "0",
 	"allow_suspicious_low_cardinality_types": "1",
 	"use_query_cache":                        "0",
+	// It turns min(x + 1) into min(x) + 1, which differs where x wraps and for no rows.
+	"optimize_arithmetic_operations_in_aggregate_functions": "0",
 }
 
 // Settings that only some statements send.

@@ -103,7 +103,10 @@ func (j *JSON) Read(record []byte) ([]Field, error) {
 	if errors.Is(err, errNotObject) {
 		return nil, err
 	}
-	return nil, fmt.Errorf("not valid JSON: %s", strings.ReplaceAll(err.Error(), "callback: ", ""))
+	for errors.Unwrap(err) != nil { // jx wraps the cause once for each level of nesting.
+		err = errors.Unwrap(err)
+	}
+	return nil, fmt.Errorf("not valid JSON: %w", err)
 }
 
 // First returns the field of a reader with one path, and reads no further into the record.

@@ -26,13 +26,20 @@ type Topic struct {
 // NewTopic creates a topic that keeps its records for ever.
 func NewTopic(t testing.TB, partitions int32) *Topic {
 	t.Helper()
-	topic := &Topic{Name: "events-" + rand.Text()[:8], Broker: os.Getenv("WINDROW_TEST_KAFKA"), t: t}
-	if topic.Broker == "" {
+	broker := os.Getenv("WINDROW_TEST_KAFKA")
+	if broker == "" {
 		cluster, err := kfake.NewCluster(kfake.NumBrokers(2))
 		require.NoError(t, err)
 		t.Cleanup(cluster.Close)
-		topic.Broker = cluster.ListenAddrs()[0]
+		broker = cluster.ListenAddrs()[0]
 	}
+	return NewTopicAt(t, broker, partitions)
+}
+
+// NewTopicAt is NewTopic on a given broker.
+func NewTopicAt(t testing.TB, broker string, partitions int32) *Topic {
+	t.Helper()
+	topic := &Topic{Name: "events-" + rand.Text()[:8], Broker: broker, t: t}
 	topic.Create(partitions)
 	return topic
 }

@@ -1,0 +1,147 @@
+package catalog_test
+
+import (
+	"database/sql"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"windrow/internal/catalog"
+	"windrow/internal/testbed"
+	"windrow/schemas"
+	"windrow/stage"
+)
+
+func project(t *testing.T, settings string) *schemas.Project {
+	t.Helper()
+	return testbed.LoadProject(t, "streams: {s: {source: {kafka: {topic: t}}, time: ts, start: 2026-06-01, columns: {ts: DateTime}, "+settings+"}}")
+}
+
+func open(t *testing.T, store *stage.Store) *catalog.Catalog {
+	t.Helper()
+	c, err := catalog.Open(t.Context(), store, "shop/dev")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = c.Close() })
+	return c
+}
+
+func activated(t *testing.T) (*stage.Store, *catalog.Catalog, *schemas.Project) {
+	t.Helper()
+	store, p := stage.NewStore(filepath.Join(t.TempDir(), "a store?#%")), project(t, "")
+	c := open(t, store)
+	require.NoError(t, c.Activate(t.Context(), p, time.Now()))
+	_, err := c.Positions(t.Context(), "s", stage.Origin{Topic: "t"}, 2)
+	require.NoError(t, err)
+	return store, c, p
+}
+
+func file(p *schemas.Project, name string, digest uint64) []stage.File {
+	return []stage.File{{
+		Object: stage.Object{Name: name, Checksum: digest}, Filing: p.Streams[0].Filing(),
+		Segments: []stage.Segment{{Window: schemas.Window{End: 86_400}, Contents: stage.Contents{Records: 5, Digest: digest}}},
+	}}
+}
+
+func advance(partition int32, from, to, watermark int64) stage.Advance {
+	return stage.Advance{Partition: partition, From: from, To: stage.Position{Next: to, Watermark: watermark}}
+}
+
+func TestCommitIsAllOrNothingAndSnapshotsStayPinned(t *testing.T) {
+	_, c, p := activated(t)
+	ctx := t.Context()
+	require.NoError(t, c.Commit(ctx, "s", []stage.Advance{advance(1, 0, 5, 100)}, file(p, "a", 1<<63|0b0110)))
+	pinned, err := c.Snapshot(ctx)
+	require.NoError(t, err)
+
+	require.ErrorIs(t, c.Commit(ctx, "s", []stage.Advance{advance(0, 0, 2, 0), advance(1, 0, 3, 0)}, file(p, "b", 1)), stage.ErrMoved)
+	unchanged, err := c.Snapshot(ctx)
+	require.NoError(t, err)
+	assert.Equal(t, pinned, unchanged)
+
+	require.NoError(t, c.Commit(ctx, "s", []stage.Advance{advance(1, 5, 10, 50)}, file(p, "c", 1<<62|0b0011)))
+	later, err := c.Snapshot(ctx)
+	require.NoError(t, err)
+	assert.Equal(t, []stage.Position{{}, {Next: 10, Watermark: 100}}, later.Positions["s"], "a watermark never goes back")
+	assert.Equal(t, stage.Contents{Records: 10, Digest: 3<<62 | 0b0101}, later.Raw[catalog.Cell{Table: "s"}])
+	parts, err := c.Parts(ctx, "s", 0, pinned.Revision)
+	require.NoError(t, err)
+	first := file(p, "a", 1<<63|0b0110)[0]
+	assert.Equal(t, []stage.Part{{File: first.Object, Segment: first.Segments[0]}}, parts)
+}
+
+func TestFilingChangesOnlyBeforeAnythingIsStaged(t *testing.T) {
+	_, c, daily := activated(t)
+	hourly := project(t, "window: 1h")
+	require.NoError(t, c.Activate(t.Context(), hourly, time.Now()))
+	require.ErrorContains(t, c.Commit(t.Context(), "s", []stage.Advance{advance(0, 0, 5, 0)}, file(daily, "a", 1)), "is now filed in windows of 1h")
+	require.NoError(t, c.Commit(t.Context(), "s", []stage.Advance{advance(0, 0, 5, 0)}, file(hourly, "a", 1)))
+	require.ErrorContains(t, c.Activate(t.Context(), daily, time.Now()), "has been staged in windows of 1h")
+}
+
+func TestLeasePassesOnWhenItRunsOutOrItsHolderDies(t *testing.T) {
+	store, first, p := activated(t)
+	second, ctx, now := open(t, store), t.Context(), time.Now()
+	acquire := func(c *catalog.Catalog, at time.Time) *catalog.Lease {
+		lease, err := c.Acquire(ctx, p.Definition(), at)
+		require.NoError(t, err)
+		return lease
+	}
+	held := acquire(first, now)
+	require.NoError(t, held.Renew(ctx, now.Add(time.Second)))
+	assert.Nil(t, acquire(second, now.Add(catalog.LeaseTerm)))
+	cell := catalog.Cell{Table: "s"}
+	attempt, err := held.Begin(ctx, cell, "new", now)
+	require.NoError(t, err)
+
+	taken := acquire(second, now.Add(time.Second+catalog.LeaseTerm))
+	assert.Greater(t, taken.Epoch, held.Epoch)
+	require.ErrorIs(t, held.Doubt(ctx, "intent", catalog.Slot{Cell: cell}), catalog.ErrFenced)
+	require.ErrorIs(t, held.Finish(ctx, attempt, nil), catalog.ErrFenced)
+	require.NoError(t, held.Release(ctx))
+	assert.Nil(t, acquire(first, now))
+	again, err := taken.Begin(ctx, cell, "new", now)
+	require.NoError(t, err)
+	assert.Equal(t, 2, again.Try)
+
+	require.NoError(t, second.Close())
+	last := acquire(first, now)
+	require.NotNil(t, last)
+	require.NoError(t, first.Activate(ctx, project(t, "key: [ts]"), now))
+	require.ErrorIs(t, last.Renew(ctx, now), catalog.ErrSuperseded)
+}
+
+func TestStoresThatCannotBeTrustedAreRefused(t *testing.T) {
+	for want, spoil := range map[string]func(store *stage.Store) error{
+		"has lost its catalog": func(store *stage.Store) error { return os.Remove(store.Path("catalog.sqlite")) },
+		"not the one that this store was written with": func(store *stage.Store) error {
+			return os.WriteFile(store.Path("catalog.sqlite"), nil, 0o600)
+		},
+		"format 99, from a newer Windrow": func(store *stage.Store) error {
+			return os.WriteFile(store.Path("store.json"), []byte(`{"format":99}`), 0o600)
+		},
+		"version 2, from a newer Windrow": alter("INSERT INTO migrations VALUES (2)"),
+		"it belongs to shop/prod":         alter("UPDATE store SET owner = 'shop/prod'"),
+	} {
+		store := stage.NewStore(t.TempDir())
+		require.NoError(t, open(t, store).Close())
+		require.NoError(t, spoil(store))
+		_, err := catalog.Open(t.Context(), store, "shop/dev")
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func alter(statement string) func(*stage.Store) error {
+	return func(store *stage.Store) error {
+		db, err := sql.Open("sqlite", store.Path("catalog.sqlite"))
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		_, err = db.Exec(statement) //nolint:noctx // One local statement.
+		return err
+	}
+}

@@ -1,0 +1,100 @@
+package formats_test
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"windrow/internal/formats"
+	"windrow/internal/testbed"
+)
+
+func newReader() *formats.JSON {
+	return formats.NewJSON([]string{"a"}, []string{"in", "b"}, []string{"x.y"})
+}
+
+func TestFieldsAreFoundByPath(t *testing.T) {
+	reader := newReader()
+	for _, test := range [][2]string{
+		{`{"a":1,"in":{"b":"two"},"x.y":true}`, "1|two|true"},
+		{"\ufeff \r\n{ \"in\" : {\"c\":[{\"b\":0}], \"b\" : -1.50e3 } , \"a\" :\t\"\" }\r\n", "|-1.50e3|absent"},
+		{`{"\u0061":"\"\\\n\ud83d\ude00","in":{"b":"\u00e9\uFFFD"}}`, "\"\\\n😀|é\uFFFD|absent"},
+		{`{"a":null,"in":null,"x":{"y":1}}`, "null|absent|absent"},
+		{`{"a":[1],"in":{"b":{"c":1}},"other":1,"other":2}`, "nested|nested|absent"},
+	} {
+		fields, err := reader.Read([]byte(test[0]))
+		require.NoError(t, err, test[0])
+		var found []string
+		for _, field := range fields {
+			found = append(found, map[formats.Shape]string{formats.Absent: "absent", formats.Null: "null", formats.Nested: "nested"}[field.Shape]+string(field.Text))
+		}
+		assert.Equal(t, test[1], strings.Join(found, "|"))
+	}
+}
+
+func TestRecordsThatCannotBeReadSayWhy(t *testing.T) {
+	reader := newReader()
+	for record, want := range map[string]string{
+		``: "not a JSON object", `[{"a":1}]`: "not a JSON object", "{\"z\":\"\xff\"}": "not valid UTF-8",
+		`{"a":1`: "not valid JSON", `{"a":01}`: "not valid JSON", `{"a":1,}`: "not valid JSON", `{"a":1}{"a":2}`: "text follows", `{"a":1} "`: "text follows",
+		`{"a":1,"a":2}`: `field "a" appears twice`, `{"in":"b"}`: `field "in" is not an object`, `{"a":"\ud83d"}`: "half of a surrogate pair",
+		`{"z":` + strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000) + `}`: "depth",
+	} {
+		_, err := reader.Read([]byte(record))
+		if assert.Error(t, err, "%.40s", record) {
+			assert.Contains(t, err.Error(), want)
+			assert.Less(t, len(err.Error()), 200)
+		}
+	}
+}
+
+func TestFirstStopsAtTheField(t *testing.T) {
+	reader := formats.NewJSON([]string{"in", "ts"})
+	assert.Equal(t, "5", string(reader.First([]byte(`{"ts":4,"in":{"ts":5,"broken`)).Text))
+	assert.Equal(t, formats.Absent, reader.First([]byte(`{"broken":x,"in":{"ts":5}}`)).Shape)
+	assert.Equal(t, formats.Absent, reader.First(nil).Shape)
+}
+
+// The cases are Nicolas Seriot's JSONTestSuite, each as the value of a field that is not declared.
+func TestJSONTestSuite(t *testing.T) {
+	content, err := os.ReadFile(testbed.Data(t, "json-test-suite.jsonl"))
+	require.NoError(t, err)
+	require.NotEmpty(t, content)
+	reader := newReader()
+	for line := range strings.Lines(string(content)) {
+		var test struct {
+			Name   string `json:"name"`
+			Valid  bool   `json:"valid"`
+			Base64 []byte `json:"base64"`
+		}
+		require.NoError(t, json.Unmarshal([]byte(line), &test))
+		event := []byte(`{"a":1,"other":` + string(test.Base64) + `}`)
+		_, err := reader.Read(event)
+		assert.Equal(t, test.Valid || (json.Valid(event) && utf8.Valid(event)), err == nil, "%s: %v", test.Name, err)
+	}
+}
+
+func FuzzJSONAgreesWithTheStandardLibrary(f *testing.F) {
+	f.Add([]byte(`{"a":"x\u00e9","in":{"b":-1.5e3,"c":[true,null,{}]}}`))
+	f.Fuzz(func(t *testing.T, record []byte) {
+		fields, err := newReader().Read(record)
+		var members map[string]json.RawMessage
+		invalid := json.Unmarshal([]byte(strings.TrimPrefix(string(record), "\ufeff")), &members)
+		if err != nil {
+			require.False(t, invalid == nil && strings.HasPrefix(err.Error(), "not valid JSON"), "refused: %v", err)
+			return
+		}
+		require.NoError(t, invalid)
+		if want := string(members["a"]); fields[0].Shape == formats.Scalar {
+			if want[0] == '"' {
+				require.NoError(t, json.Unmarshal(members["a"], &want))
+			}
+			require.Equal(t, want, string(fields[0].Text))
+		}
+	})
+}

@@ -1,0 +1,188 @@
+package schemas
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const sound = `name: shop
+default_target: dev
+targets:
+  dev:
+    kafka: {brokers: ["${BROKERS:-127.0.0.1:9092}"]}
+    sinks:
+      clickhouse: {url: "http://127.0.0.1:8123/shop"}
+  prod:
+    store: s3://lake/shop
+    kafka: {brokers: ["${UNSET_FOR_SURE}"]}
+streams:
+  orders:
+    source: {kafka: {topic: orders}}
+    time: ts
+    start: 2026-06-01
+    columns:
+      id: String
+      ts: DateTime64(3)
+      qty: UInt8
+      city: {type: Nullable(String), path: address.city}
+summaries:
+  totals:
+    span: cumulative
+    sql: SELECT city, sum(qty) AS items FROM orders GROUP BY city
+`
+
+func loadFiles(t *testing.T, target string, files map[string]string) (*Project, error) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	for name, content := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o750))
+		require.NoError(t, os.WriteFile(name, []byte(content), 0o600))
+	}
+	return Load(".", target, time.Date(2026, 7, 1, 0, 0, 0, 0, time.UTC))
+}
+
+func mustLoad(t *testing.T, content string) *Project {
+	t.Helper()
+	project, err := loadFiles(t, "", map[string]string{ProjectFile: content})
+	require.NoError(t, err)
+	return project
+}
+
+func TestDefaults(t *testing.T) {
+	project := mustLoad(t, sound)
+	stream := project.Streams[0]
+	assert.Equal(t, "1d in UTC", stream.Grid.String())
+	assert.Equal(t, []string{"ts"}, stream.OrderBy)
+	assert.Equal(t, []string{"address", "city"}, stream.Fields[3].Path)
+	assert.Equal(t, []time.Duration{time.Minute, 5 * time.Second, 0}, []time.Duration{stream.Refresh, stream.BatchAge, stream.Lateness})
+	assert.True(t, strings.HasSuffix(project.Target.Store, "/.windrow/dev"))
+	assert.Equal(t, "totals_history", project.Summaries[0].TableName())
+}
+
+func TestFaultsNameTheirFileLineAndCause(t *testing.T) {
+	for _, test := range [][3]string{
+		{"name: shop", "", "windrow.yml:1: name: this is required"},
+		{"name: shop", "name: shop\ntimezone: CEST", `windrow.yml:2: timezone: "CEST" is not a time zone`},
+		{"default_target: dev", "default_target: test", `windrow.yml:3: targets: there is no target "test"; choose from dev, prod`},
+		{"default_target: dev", "default_target: prod", "windrow.yml:9: targets.prod.store: s3:// is not supported"},
+		{"    store: s3", "    stor: s3", `windrow.yml:9: targets.prod.stor: unknown key; did you mean "store"?`},
+		{"BROKERS:-127.0.0.1:9092", "NO_SUCH_THING", "windrow.yml:5: targets.dev.kafka.brokers: the environment variable NO_SUCH_THING is not set"},
+		{":9092", "", "windrow.yml:5: targets.dev.kafka.brokers: a broker is written host:port"},
+		{"    time: ts", "\ttime: ts", "not valid YAML"},
+		{"time: ts", "time: ts\n    time: id", "windrow.yml:15: streams.orders.time: this key is given twice"},
+		{"time: ts", "time: id", `windrow.yml:14: streams.orders.time: "id" is String, and this needs a date or a time`},
+		{"time: ts", "time: ts\n    key: [city]", `windrow.yml:15: streams.orders.key: "city" is Nullable(String)`},
+		{"time: ts", "time: ts\n    version: qty", "windrow.yml:15: streams.orders.version: a version chooses between records with the same `key`"},
+		{"time: ts", "time: ts\n    order_by: [qtty]", `there is no column "qtty"; did you mean "qty"?`},
+		{"time: ts", "time: ts\n    window: 5m", "windrow.yml:12: streams.orders: this table would have 8640 partitions of 5m, and 5000 is the limit; set `keep` or `end`"},
+		{"time: ts", "time: ts\n    lateness: 10", `"10" is not a duration`},
+		{"time: ts", "time: ts\n    format: avro", `"avro" is not supported`},
+		{"time: ts", "time: ts\n    end: 2026-06-01", "must come after `start`"},
+		{"start: 2026-06-01", "start: 2026-06-03\n    window: 1w", "2026-06-03 is inside a window of 1w; use 2026-06-01 or 2026-06-08"},
+		{"start: 2026-06-01", "start: 01/06/2026", `"01/06/2026" is not a date like 2026-06-01`},
+		{"qty: UInt8", "qty: uint8", `windrow.yml:19: streams.orders.columns.qty: type uint8 is not supported; did you mean "UInt8"?`},
+		{"qty: UInt8", "qty: {type: Decimal(12,2)}", "inside {...}, put quotes around a type with a comma"},
+		{"id: String", "window_start: String", "is Windrow's own"},
+		{"  totals:", "  Orders:", `windrow.yml:22: summaries.Orders: the table name "Orders" is taken by streams.orders (windrow.yml:12)`},
+		{"  totals:", "  ../totals:", "cannot name a table"},
+		{"span: cumulative", "span: 36h", "36h is not a whole number of windows of 1d"},
+		{"span: cumulative", "window: 1h", "1h is not made of whole windows of the stream"},
+		{"sum(qty)", "uniq(id)", "windrow.yml:24: summaries.totals.sql: the function uniq is not supported in a summary"},
+	} {
+		require.Contains(t, sound, test[0])
+		_, err := loadFiles(t, "", map[string]string{ProjectFile: strings.Replace(sound, test[0], test[1], 1)})
+		var fault *Error
+		if assert.ErrorAs(t, err, &fault, test[1]) {
+			assert.Contains(t, fault.Error(), test[2])
+		}
+	}
+	_, err := loadFiles(t, "", nil)
+	assert.ErrorContains(t, err, "there is no windrow.yml")
+}
+
+func TestVariablesStayText(t *testing.T) {
+	t.Setenv("BROKERS", "a:1, b:2")
+	t.Setenv("SECRET", `"}, x: ${BROKERS} #`)
+	target := mustLoad(t, strings.Replace(sound, "8123/shop", "8123/${SECRET}$${KEPT}", 1)).Target
+	assert.Equal(t, []string{"a:1", "b:2"}, target.Kafka.Brokers)
+	assert.Equal(t, `http://127.0.0.1:8123/"}, x: ${BROKERS} #${KEPT}`, target.ClickHouse.URL)
+}
+
+func TestDefinitionIgnoresHowAProjectIsWritten(t *testing.T) {
+	want := mustLoad(t, sound).Definition()
+	for _, same := range []string{
+		"\ufeff" + strings.ReplaceAll(sound, "\n", "\r\n"),
+		strings.Replace(sound, "SELECT city, sum(qty) AS items FROM orders GROUP BY city", "select o.city,SUM((qty)) items from orders o group by 1; -- all", 1),
+		strings.Replace(sound, "    time: ts\n", "    <<: {time: id, description: Orders, refresh: 1s}\n    time: ts\n", 1),
+	} {
+		assert.Equal(t, want, mustLoad(t, same).Definition())
+	}
+	head, summaries, _ := strings.Cut(sound, "summaries:")
+	split, err := loadFiles(t, "dev", map[string]string{ProjectFile: head, "schemas/more.yml": "summaries:" + summaries})
+	require.NoError(t, err)
+	assert.Equal(t, want, split.Definition())
+	assert.NotEqual(t, want, mustLoad(t, strings.Replace(sound, "sum(qty)", "max(qty)", 1)).Definition())
+}
+
+func TestSQLOutsideTheAllowListIsRefusedByName(t *testing.T) {
+	streams := map[string]*Stream{"orders": mustLoad(t, sound).Streams[0]}
+	for sql, want := range map[string]string{
+		"SELECT quantile(0.5)(qty) FROM orders":                       "the function quantile",
+		"SELECT sum(qty) / count() FROM orders":                       "the operator /",
+		"SELECT count() FROM orders WHERE ts > now()":                 "the function now",
+		"SELECT count() FROM orders WHERE id LIKE 'a%'":               "the operator LIKE",
+		"SELECT count() FROM orders WHERE qty BETWEEN 1 AND 2":        "qty BETWEEN 1 AND 2 is not supported",
+		"SELECT sum(CASE WHEN qty > 1 THEN 1 END) FROM orders":        "CASE WHEN",
+		"SELECT id FROM orders GROUP BY id HAVING count() > 1":        "HAVING",
+		"SELECT id FROM orders GROUP BY id WITH ROLLUP":               "ROLLUP",
+		"SELECT id FROM orders GROUP BY id WITH TOTALS":               "TOTALS",
+		"SELECT id FROM orders GROUP BY id ORDER BY id":               "ORDER BY",
+		"SELECT id FROM orders GROUP BY id LIMIT 1":                   "LIMIT",
+		"SELECT DISTINCT id FROM orders":                              "SELECT DISTINCT",
+		"SELECT count() FROM orders JOIN other USING id":              "JOIN",
+		"SELECT count() FROM orders FINAL":                            "FINAL",
+		"SELECT count() FROM (SELECT 1)":                              "FROM (SELECT 1)",
+		"SELECT count() FROM orders WHERE id IN (SELECT 'a')":         "a subquery",
+		"SELECT sum(qty) OVER () FROM orders":                         "OVER",
+		"SELECT sum(DISTINCT qty) FROM orders":                        "sumDistinct",
+		"SELECT count() FROM orders UNION ALL SELECT 1":               "UNION",
+		"SELECT * FROM orders":                                        "* is not supported",
+		"SELECT sum(id) FROM orders":                                  "sum of String",
+		"SELECT max(ts + 1) FROM orders":                              "plus of DateTime64(3, 'UTC') and UInt8",
+		"SELECT count() FROM orders WHERE id = 1":                     "equals of String and UInt8",
+		"SELECT count() FROM orders WHERE ts > 'soon'":                `"soon" is not a time`,
+		"SELECT count() FROM orders WHERE qty IN (1, 256)":            `"256" is out of range for UInt8`,
+		"SELECT id, count() FROM orders":                              `column "id" is neither in GROUP BY nor inside an aggregate`,
+		"SELECT sum(qty) AS qty FROM orders WHERE qty > 1":            "an alias shadows a column",
+		"SELECT qty + 1 AS id, id + 1 AS qty FROM orders GROUP BY id": "refer to each other",
+		"SELECT count() AS n, sum(qty) AS n FROM orders":              `two columns are named "n"`,
+		"SELECT id FROM orders GROUP BY 2":                            "not the position of a column",
+		"SELECT count() FROM ordres":                                  `did you mean "orders"`,
+		"SELECT 1 FROM orders":                                        "needs an aggregate or a GROUP BY",
+		"DROP TABLE orders":                                           "one SELECT",
+		"SELECT count( FROM orders":                                   "cannot parse",
+	} {
+		_, _, err := ParseQuery(sql, streams)
+		assert.ErrorContains(t, err, want, sql)
+	}
+}
+
+func TestColumnsWithoutAnAliasGetClickHousesNames(t *testing.T) {
+	query, _, err := ParseQuery("SELECT toDate(ts), count(*), sum(qty * 2), count(DISTINCT id) FROM orders GROUP BY ALL",
+		map[string]*Stream{"orders": mustLoad(t, sound).Streams[0]})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"toDate(ts)", "count()", "sum(multiply(qty, 2))", "countDistinct(id)"}, Names(query.Columns))
+}
+
+func TestRejectLimits(t *testing.T) {
+	limit := mustLoad(t, sound).Streams[0].MaxRejected
+	for counts, want := range map[[2]int64]bool{{0, 0}: false, {1, 0}: true, {100, 1}: false, {101, 1}: true, {101, 1919}: false, {101, 1918}: true} {
+		assert.Equal(t, want, limit.Blocks(counts[0], counts[1]), counts)
+	}
+}

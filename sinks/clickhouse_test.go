@@ -1,0 +1,120 @@
+package sinks_test
+
+import (
+	"crypto/tls"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"net"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"windrow/internal/testbed"
+	"windrow/schemas"
+	"windrow/sinks"
+)
+
+// behindTLS puts a TLS terminator before an address, and returns its own and its authority's file.
+func behindTLS(t *testing.T, address string) (front, caFile string) {
+	t.Helper()
+	issuer := httptest.NewTLSServer(nil)
+	issuer.Close()
+	caFile = filepath.Join(t.TempDir(), "ca.pem")
+	require.NoError(t, os.WriteFile(caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw}), 0o600))
+	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: issuer.TLS.Certificates})
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go func() {
+				defer client.Close()
+				if client.(*tls.Conn).HandshakeContext(t.Context()) != nil {
+					return
+				}
+				if server, err := new(net.Dialer).DialContext(t.Context(), "tcp", address); err == nil {
+					go func() { _, _ = io.Copy(client, server) }()
+					_, _ = io.Copy(server, client)
+					_ = server.Close()
+				}
+			}()
+		}
+	}()
+	return listener.Addr().String(), caFile
+}
+
+func fence(t *testing.T, config schemas.ClickHouse) error {
+	t.Helper()
+	sink, err := sinks.NewClickHouse(config, "us")
+	if err != nil {
+		return err
+	}
+	defer sink.Close()
+	return sink.Fence(t.Context(), 1)
+}
+
+func TestTLSOnBothProtocols(t *testing.T) {
+	for _, form := range []string{"https://%s@%s/%s", "clickhouse://%s@%s/%s?secure=true&compress=true"} {
+		p := place{Database: testbed.NewDatabase(t), t: t}
+		front, caFile := behindTLS(t, map[byte]string{'h': p.HTTPAddr, 'c': p.NativeAddr}[form[0]])
+		config := schemas.ClickHouse{URL: fmt.Sprintf(form, url.UserPassword(testbed.User, testbed.Password), front, p.Name)}
+		require.ErrorContains(t, fence(t, config), "certificate signed by unknown authority")
+
+		config.CAFile = caFile
+		p.target.ClickHouse = &config
+		table := newTable("n Int64")
+		publish(t, p.prepared(table, 1), table, day1, numbers(1, 2))
+		assert.Equal(t, "[1,2]", p.numbers("t"))
+	}
+}
+
+func TestErrorsNameTheCauseAndNeverThePassword(t *testing.T) {
+	server := testbed.NewDatabase(t).HTTPAddr
+	for address, want := range map[string]string{
+		"http://loader:s3cret@" + server + "/db":           "Authentication failed",
+		"http://loader:s3cret@127.0.0.1:1/db":              "cannot use ClickHouse at 127.0.0.1:1: dial tcp",
+		"clickhouse://127.0.0.1:1/db?password=s3cret":      "cannot use ClickHouse at 127.0.0.1:1: dial tcp",
+		"http://loader:s3cret%@127.0.0.1:1/db":             "percent-encoded",
+		"http://loader:1/s3cret@127.0.0.1:1/db":            "percent-encoded",
+		"loader:s3cret@127.0.0.1:1":                        "must look like",
+		"clickhouse://u:s3cret@127.0.0.1:1,127.0.0.1:2/db": "one host",
+	} {
+		err := fence(t, schemas.ClickHouse{URL: address})
+		require.ErrorContains(t, err, want)
+		assert.NotContains(t, err.Error(), "s3cret")
+		assert.NotContains(t, err.Error(), "\n")
+	}
+}
+
+func TestDescriptionsChangeInPlace(t *testing.T) {
+	p := place{Database: testbed.NewDatabase(t), t: t}
+	p.target.ClickHouse = &schemas.ClickHouse{URL: p.URL()}
+	table := newTable("n Int64")
+	publish(t, p.prepared(table, 1), table, day1, numbers(1))
+	table.Description, table.Columns[0].Description = "Numbers.", "A number."
+	p.prepared(table, 2)
+	assert.Equal(t, "[1]", p.numbers("t"))
+	assert.Equal(t, "MergeTree window_start 1", p.Query("SELECT engine, partition_key, comment LIKE 'Numbers. %' FROM system.tables WHERE database = currentDatabase()"))
+	assert.Equal(t, "A number.", p.Query("SELECT comment FROM system.columns WHERE database = currentDatabase() AND name = 'n'"))
+}
+
+func TestFenceEndsAnEarlierEpochsQueries(t *testing.T) {
+	p := place{Database: testbed.NewDatabase(t), t: t}
+	p.target.ClickHouse = &schemas.ClickHouse{URL: p.URL()}
+	old := p.open("us", 1).(*sinks.ClickHouse)
+	ended := make(chan error, 1)
+	go func() {
+		_, err := old.Count(t.Context(), "SELECT count() AS n FROM numbers(1000) WHERE NOT sleepEachRow(0.1) SETTINGS max_block_size = 1")
+		ended <- err
+	}()
+	const running = "SELECT count() FROM system.processes WHERE current_database = currentDatabase() AND query LIKE 'SELECT count() AS n%'"
+	testbed.Eventually(t, "the query runs", func() bool { return p.Query(running) == "1" })
+	p.open("us", 2)
+	assert.Equal(t, "0", p.Query(running))
+	require.ErrorContains(t, <-ended, "cancelled")
+}
