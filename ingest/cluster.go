@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"slices"
 	"time"
@@ -178,7 +179,7 @@ func (c *Cluster) listOffsets(ctx context.Context, topic layout, timestamp int64
 
 // evict takes out of a group the members whose process is known to have died, so that the
 // broker does not hold their partitions until their sessions time out.
-func (c *Cluster) evict(ctx context.Context, group string, dead func(clientID string) bool) error {
+func (c *Cluster) evict(ctx context.Context, group string, dead func(clientID string) bool, log *slog.Logger) error {
 	coordinator, err := (&kmsg.FindCoordinatorRequest{CoordinatorKey: group}).RequestWith(ctx, c.via(anyBroker))
 	if err != nil {
 		return err
@@ -193,9 +194,14 @@ func (c *Cluster) evict(ctx context.Context, group string, dead func(clientID st
 	alive := func(member kmsg.DescribeGroupsResponseGroupMember) bool { return !dead(member.ClientID) }
 	for _, member := range slices.DeleteFunc(described.Groups[0].Members, alive) {
 		leave := kmsg.LeaveGroupRequest{Group: group, MemberID: member.MemberID, Members: []kmsg.LeaveGroupRequestMember{{MemberID: member.MemberID}}}
-		if _, err := leave.RequestWith(ctx, c.via(coordinator.NodeID)); err != nil {
+		left, err := leave.RequestWith(ctx, c.via(coordinator.NodeID))
+		if err != nil {
 			return err
 		}
+		if err := kerr.ErrorForCode(left.ErrorCode); err != nil {
+			return err
+		}
+		log.Debug("took a dead process out of the group", "process", member.ClientID)
 	}
 	return nil
 }

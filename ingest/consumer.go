@@ -74,7 +74,7 @@ func (c *Consumer) Run(ctx context.Context) (err error) {
 	}
 	c.partitions = len(c.ends)
 	c.retry = &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.2, MaxInterval: 10 * time.Second}
-	if err := c.Cluster.evict(ctx, c.Group, c.Dead); err != nil {
+	if err := c.Cluster.evict(ctx, c.Group, c.Dead, c.Log); err != nil {
 		c.Log.Debug("could not look for dead group members", "error", err)
 	}
 	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
@@ -101,8 +101,11 @@ func (c *Consumer) Run(ctx context.Context) (err error) {
 
 // leave does not wait for a join that is under way, which takes as long as the slowest member.
 func leave(group *kafka.ConsumerGroup) {
-	left := make(chan error, 1)
-	go func() { left <- group.Close() }()
+	left := make(chan struct{})
+	go func() {
+		defer close(left)
+		_ = group.Close() // It reports nothing.
+	}()
 	select {
 	case <-left:
 	case <-time.After(leaveTimeout):

@@ -56,7 +56,7 @@ func (c *Consumer) runSession(ctx context.Context, generation *kafka.Generation)
 	}()
 	err = s.file(ctx, polls)
 	stopPolling()
-	for range polls { //nolint:revive // Waits for the poller.
+	for range polls { // Waits for the poller.
 	}
 	if err != nil {
 		return errors.Join(err, s.awaitWrite())

@@ -42,6 +42,7 @@ func (e brokerExchange) Broker(cluster protocol.Cluster) (protocol.Broker, error
 	return broker, nil
 }
 
+//nolint:revive // protocol.Message names it.
 func (e *exchange) ApiKey() protocol.ApiKey { return protocol.ApiKey(e.request.Key()) }
 
 // Required implements protocol.RawExchanger, and is where the agreed versions can be seen.

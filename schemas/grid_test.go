@@ -71,9 +71,12 @@ func TestWindowSizesThatDoNotTileAreRefused(t *testing.T) {
 
 func TestSpansFollowTheCalendar(t *testing.T) {
 	for _, test := range [][4]string{
-		{"America/New_York", "7d", "2026-03-10", "2026-03-03"}, {"America/New_York", "24h", "2026-03-09", "2026-03-07 23:00"},
-		{"America/Havana", "1d", "2026-03-08", "2026-03-07"}, {"America/Havana", "1d", "2026-03-09", "2026-03-08"},
-		{"UTC", "1mo", "2026-03-31", "2026-02-28"}, {"UTC", "3mo", "2026-02-01", "2025-11-01"},
+		{"America/New_York", "7d", "2026-03-10", "2026-03-03"},
+		{"America/New_York", "24h", "2026-03-09", "2026-03-07 23:00"},
+		{"America/Havana", "1d", "2026-03-08", "2026-03-07"},
+		{"America/Havana", "1d", "2026-03-09", "2026-03-08"},
+		{"UTC", "1mo", "2026-03-31", "2026-02-28"},
+		{"UTC", "3mo", "2026-02-01", "2025-11-01"},
 	} {
 		zone := mustZone(t, test[0])
 		length, err := ParseLength(test[1])

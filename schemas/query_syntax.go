@@ -98,11 +98,21 @@ func unsupportedClause(q *sql.SelectQuery) string {
 		name string
 		used bool
 	}{
-		{"UNION", q.UnionAll != nil || q.UnionDistinct != nil}, {"EXCEPT", q.Except != nil}, {"INTERSECT", q.Intersect != nil},
-		{"a subquery", q.InnerQuery != nil}, {"WITH", q.With != nil}, {"TOP", q.Top != nil},
-		{"SELECT DISTINCT", q.HasDistinct || q.DistinctOn != nil}, {"WINDOW", q.Window != nil}, {"PREWHERE", q.Prewhere != nil},
-		{"WITH TOTALS", q.WithTotal}, {"HAVING", q.Having != nil}, {"ORDER BY", q.OrderBy != nil},
-		{"LIMIT", q.Limit != nil || q.LimitBy != nil}, {"SETTINGS", q.Settings != nil}, {"FORMAT", q.Format != nil},
+		{"UNION", q.UnionAll != nil || q.UnionDistinct != nil},
+		{"EXCEPT", q.Except != nil},
+		{"INTERSECT", q.Intersect != nil},
+		{"a subquery", q.InnerQuery != nil},
+		{"WITH", q.With != nil},
+		{"TOP", q.Top != nil},
+		{"SELECT DISTINCT", q.HasDistinct || q.DistinctOn != nil},
+		{"WINDOW", q.Window != nil},
+		{"PREWHERE", q.Prewhere != nil},
+		{"WITH TOTALS", q.WithTotal},
+		{"HAVING", q.Having != nil},
+		{"ORDER BY", q.OrderBy != nil},
+		{"LIMIT", q.Limit != nil || q.LimitBy != nil},
+		{"SETTINGS", q.Settings != nil},
+		{"FORMAT", q.Format != nil},
 	} {
 		if clause.used {
 			return clause.name

@@ -37,8 +37,8 @@ func TestLakeIsReadByDuckDBAndPyArrow(t *testing.T) {
 	output, err := exec.CommandContext(t.Context(), python, "-c", readLake, p.target.Lake+"/t").CombinedOutput()
 	require.NoError(t, err, "%s", output)
 
-	// DuckDB prints the offset, and holds microseconds at most.
-	values := strings.NewReplacer("59.999 ", "59.999+00 ", "00.000001 ", "00.000001+00 ", "00.000000001 ", "00+00 ").Replace(strings.Join(texts, " "))
+	// DuckDB prints the offset.
+	values := strings.NewReplacer("59.999 ", "59.999+00 ", "00.000001 ", "00.000001+00 ", "00.000000001 ", "00.000000001+00 ").Replace(strings.Join(texts, " "))
 	fromFiles := values + " 2026-06-01\n" + strings.Repeat("None ", len(texts)) + "2026-06-01\n"
 	// pyarrow's datasets give a UUID as its bytes.
 	fromArrow := strings.Replace(fromFiles, "61f0c404-5cb3-11e7-907b-a6006ad3dba0", `a\xF0\xC4\x04\x5C\xB3\x11\xE7\x90{\xA6\x00j\xD3\xDB\xA0`, 1)

@@ -31,10 +31,10 @@ func (a *app) demoCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			err := a.runDemo(command.Context(), once)
-			if !once && command.Context().Err() != nil {
-				return nil
+			if once || command.Context().Err() == nil {
+				return err
 			}
-			return err
+			return nil // Ctrl-C is how it is meant to end.
 		},
 	}
 	command.Flags().BoolVar(&once, "once", false, "exit after the history and a few seconds of live traffic")

@@ -10,6 +10,7 @@ import (
 	"os"
 	"reflect"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -53,7 +54,9 @@ func queryCells(ctx context.Context, server *sinks.ClickHouse, sql string, row f
 	var types []schemas.Type
 	err = server.Query(ctx, sql, func(columns []sinks.ResultColumn) {
 		for _, column := range columns {
-			t, _ := schemas.ParseType(column.Type, time.UTC) // Other types are shown as the driver has them.
+			element := strings.ReplaceAll(column.Type, "Array(", "")
+			element = element[:len(element)-strings.Count(column.Type, "Array(")]
+			t, _ := schemas.ParseType(element, time.UTC) // Other types are shown as the driver has them.
 			names, types = append(names, column.Name), append(types, t)
 		}
 	}, func(values []reflect.Value) error {
@@ -69,6 +72,14 @@ func queryCells(ctx context.Context, server *sinks.ClickHouse, sql string, row f
 func cellOf(value reflect.Value, t schemas.Type) cell {
 	if value.Kind() == reflect.Pointer && value.IsNil() {
 		return cell{"NULL", "null"}
+	}
+	if value.Kind() == reflect.Slice && value.Type().Name() == "" { // encoding/json would take UInt8s for bytes.
+		elements := make([]string, value.Len())
+		for i := range elements {
+			elements[i] = cellOf(value.Index(i), t).json
+		}
+		list := "[" + strings.Join(elements, ",") + "]"
+		return cell{list, list}
 	}
 	if t.Nullable {
 		value = reflect.Indirect(value)

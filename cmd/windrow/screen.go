@@ -46,7 +46,7 @@ func newScreen(verbose bool) *screen {
 	s := &screen{terminal: term.IsTerminal(int(os.Stderr.Fd())), tasks: map[engine.Task]*meter{}}
 	s.log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 	if s.terminal {
-		s.log = slog.New(tint.NewHandler(s, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: os.Getenv("NO_COLOR") != ""}))
+		s.log = slog.New(tint.NewTextHandler(s, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: os.Getenv("NO_COLOR") != ""}))
 	}
 	return s
 }

@@ -31,8 +31,15 @@ const (
 var (
 	statuses = []string{"placed", "placed", "paid", "paid", "shipped", "shipped", "shipped", "cancelled"}
 	places   = [][2]string{
-		{"KR", `"서울"`}, {"KR", `"부산"`}, {"US", `"Chicago"`}, {"US", `"Austin"`}, {"US", "null"},
-		{"DE", `"München"`}, {"BR", `"São Paulo"`}, {"JP", `"東京"`}, {"IN", `"Pune"`},
+		{"KR", `"서울"`},
+		{"KR", `"부산"`},
+		{"US", `"Chicago"`},
+		{"US", `"Austin"`},
+		{"US", "null"},
+		{"DE", `"München"`},
+		{"BR", `"São Paulo"`},
+		{"JP", `"東京"`},
+		{"IN", `"Pune"`},
 	}
 )
 

@@ -182,10 +182,10 @@ func (j *JSON) member(b *branch) error {
 
 func (j *JSON) value(b *branch) (Field, error) {
 	kind := j.decoder.Next()
-	switch {
-	case kind == jx.Null:
+	switch kind {
+	case jx.Null:
 		return Field{Shape: Null}, j.decoder.Null()
-	case kind == jx.Object:
+	case jx.Object:
 		return Field{Shape: Nested}, j.object(b)
 	}
 	raw, err := j.decoder.Raw()

@@ -1,0 +1,98 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - containedctx
+    - depguard
+    - errorlint
+    - gocognit
+    - gocritic
+    - misspell
+    - modernize
+    - nilerr
+    - noctx
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - sqlclosecheck
+    - testifylint
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  settings:
+    errcheck:
+      # Closing what was only read, or what has already failed, has nothing to report.
+      exclude-functions:
+        - (io.Closer).Close
+        - (io.ReadCloser).Close
+        - (net.Conn).Close
+        - (*net.TCPListener).Close
+        - (*os.File).Close
+        - (*database/sql.DB).Close
+        - (*database/sql.Rows).Close
+        - (*github.com/gofrs/flock.Flock).Close
+        - (*github.com/ClickHouse/ch-go.Client).Close
+        - (github.com/ClickHouse/clickhouse-go/v2/lib/driver.Conn).Close
+        - (*windrow/internal/engine.Engine).Close
+        - (*windrow/sinks.ClickHouse).Close
+        - os.Remove
+        - os.RemoveAll
+        # A bufio.Writer reports at Flush.
+        - fmt.Fprintf(*bufio.Writer)
+        - fmt.Fprintln(*bufio.Writer)
+    gocognit:
+      min-complexity: 30
+    misspell:
+      mode: restricted
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    depguard:
+      # The layers of docs/design.md. The longest matching prefix decides.
+      rules:
+        base:
+          list-mode: lax
+          files: ["**/schemas/*.go", "**/internal/durable/*.go", "!$test"]
+          deny: &no-other-layer
+            - {pkg: windrow/, desc: "this package may import only the layers that docs/design.md lists for it"}
+        on-schemas:
+          list-mode: lax
+          files: ["**/internal/formats/*.go", "**/internal/vector/*.go", "**/internal/models/*.go", "!$test"]
+          allow: [windrow/schemas]
+          deny: *no-other-layer
+        stage:
+          list-mode: lax
+          files: ["**/stage/*.go", "!$test"]
+          allow: [windrow/schemas, windrow/internal/durable]
+          deny: *no-other-layer
+        on-stage:
+          list-mode: lax
+          files: ["**/ingest/*.go", "**/compact/*.go", "**/internal/catalog/*.go", "!$test"]
+          allow: [windrow/schemas, windrow/stage, windrow/internal/formats, windrow/internal/vector]
+          deny: *no-other-layer
+        sinks:
+          list-mode: lax
+          files: ["**/sinks/*.go", "!$test"]
+          allow: [windrow/schemas, windrow/internal/durable, windrow/internal/vector]
+          deny: *no-other-layer
+        engine:
+          list-mode: lax
+          files: ["**/internal/engine/*.go", "!$test"]
+          deny:
+            - {pkg: windrow/internal/local, desc: "only commands start servers"}
+            - {pkg: windrow/internal/demo, desc: "only commands run the demo"}
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofumpt, goimports]
+  settings:
+    gofumpt:
+      module-path: windrow
+    goimports:
+      local-prefixes: [windrow]

@@ -1,0 +1,16 @@
+FROM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN make build
+
+# The program links against the C library only to load the embedded ClickHouse, but it does link.
+FROM debian:stable-slim
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /src/bin/windrow /usr/local/bin/
+RUN useradd --uid 10001 windrow && install -d -o windrow /project/.windrow
+USER windrow
+WORKDIR /project
+ENTRYPOINT ["windrow"]
+CMD ["run"]

@@ -1,0 +1,25 @@
+# Race detection needs a C compiler, so it is for CI to ask: make test TEST_FLAGS=-race
+TEST_FLAGS ?=
+GO_TEST = go test -count=1 -timeout=15m -parallel=4 $(TEST_FLAGS)
+
+.PHONY: build demo test test-kafka lint bench
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/windrow ./cmd/windrow
+
+demo: build
+	bin/windrow demo
+
+test:
+	$(GO_TEST) ./...
+
+# The Kafka tests again, against Apache Kafka. It needs Java 17 and Maven.
+test-kafka:
+	scripts/with-kafka.sh $(GO_TEST) -run '^TestKafka' ./ingest ./e2e ./cmd/windrow
+
+lint:
+	go vet ./...
+	golangci-lint run ./...
+
+bench: build
+	go run ./bench
