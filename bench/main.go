@@ -1,5 +1,5 @@
 // Command bench times `windrow run --once` and ClickHouse's Kafka engine on the same job, in turn,
-// and checks that they give the same rows.
+// and checks that they give the same rows. Arguments after -- go to Windrow.
 package main
 
 import (
@@ -95,6 +95,7 @@ func runWindrow(ctx context.Context, s server, project, broker string) (time.Dur
 	}
 	defer os.RemoveAll(project)
 	command := exec.CommandContext(ctx, *program, "run", "--once", "--project", project, "--cpu-profile", *profile)
+	command.Args = append(command.Args, flag.Args()...)
 	command.Env = append(os.Environ(), "BROKER="+broker, "CLICKHOUSE_URL=http://"+string(s)+"/bench")
 	started := time.Now()
 	output, err := command.CombinedOutput()

@@ -195,6 +195,10 @@ func (b *binder) bindIn(op Op, subject, list term) (*Expr, error) {
 		if !literal || (member.kind == keywordTerm && member.text == "null") {
 			return nil, notFolded(fmt.Sprintf("%s in the IN list of a %s", member, value.Type))
 		}
+		// ClickHouse reads it as a float first, which keeps 15 digits.
+		if bare, err := bindLiteral(member); err == nil && bare.Type.Float() && len(strings.Trim(member.text, "-0.")) > 15 {
+			return nil, fmt.Errorf("%s has too many digits for a bare number; put it in quotes", member)
+		}
 		arg, err := literalOf(value.Type, member.text)
 		if err != nil {
 			return nil, err

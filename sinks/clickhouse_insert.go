@@ -17,7 +17,7 @@ import (
 	"windrow/schemas"
 )
 
-const rowsPerBlock = 64 << 10
+const rowsPerBlock = 8 << 10
 
 // insert sends rows as Native blocks, the format that costs the server least.
 func (c *connection) insert(ctx context.Context, name string, table *Table, start int64, rows []arrow.Record) error {

@@ -11,7 +11,9 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
 
 	"windrow/schemas"
 )
@@ -55,6 +57,12 @@ func optionalBytes(field []byte) parquet.Value {
 	return parquet.ByteArrayValue(field).Level(0, 1, 0)
 }
 
+// fastSnappy writes plain Snappy with the quicker of two encoders. LZ4 would be as quick, but
+// parquet-go's decoder allocates without end on a damaged page.
+type fastSnappy struct{ compress.Codec }
+
+func (fastSnappy) Encode(dst, src []byte) ([]byte, error) { return s2.EncodeSnappy(dst[:cap(dst)], src), nil }
+
 // Footer is how a staged file describes itself.
 type Footer struct {
 	Version int    `json:"version"`
@@ -75,7 +83,8 @@ type Batch struct {
 
 type pending struct {
 	Segment
-	records []Record
+	// runs hold valuesPerWrite records each, so that none is copied as the batch grows.
+	runs [][]Record
 }
 
 // NewBatch returns an empty batch for a stream.
@@ -95,7 +104,11 @@ func (b *Batch) Add(record *Record, seconds int64, timed bool) {
 		b.last = b.pendingAt(seconds)
 	}
 	into := b.last
-	into.records = append(into.records, *record)
+	if into.Records%valuesPerWrite == 0 {
+		into.runs = append(into.runs, make([]Record, 0, min(into.Records, valuesPerWrite)))
+	}
+	run := &into.runs[len(into.runs)-1]
+	*run = append(*run, *record)
 	into.Records++
 	into.Digest ^= record.hash()
 	if record.Value == nil {
@@ -142,11 +155,11 @@ func writeFile(out io.Writer, footer Footer, windows []*pending) error {
 		return err
 	}
 	writer := parquet.NewWriter(out, rawSchema, parquet.KeyValueMetadata(footerKey, string(described)),
-		parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1), parquet.DataPageStatistics(false), parquet.WriteBufferSize(0),
+		parquet.Compression(fastSnappy{&parquet.Snappy}), parquet.DataPageVersion(1), parquet.DataPageStatistics(false), parquet.WriteBufferSize(0),
 		parquet.SkipPageBounds("key"), parquet.SkipPageBounds("headers"), parquet.SkipPageBounds("value"))
 	values := make([]parquet.Value, valuesPerWrite)
 	for _, window := range windows {
-		for records := range slices.Chunk(window.records, valuesPerWrite) {
+		for _, records := range window.runs {
 			for c, column := range writer.ColumnWriters() {
 				for i := range records {
 					values[i] = rawColumns[c](&records[i])
