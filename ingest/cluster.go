@@ -46,17 +46,22 @@ type layout struct {
 }
 
 // Connect prepares a connection; it dials when first used. Brokers list it under clientID.
-func Connect(config schemas.Kafka, topic, clientID string) *Cluster {
+func Connect(config schemas.Kafka, topic, clientID string) (*Cluster, error) {
+	encryption, login, err := secure(config)
+	if err != nil {
+		return nil, err
+	}
 	return &Cluster{
 		topic:   topic,
 		brokers: config.Brokers,
 		address: kafka.TCP(config.Brokers...),
-		dialer:  &kafka.Dialer{ClientID: clientID, Timeout: dialTimeout},
+		dialer:  &kafka.Dialer{ClientID: clientID, Timeout: dialTimeout, TLS: encryption, SASLMechanism: login},
 		transport: &kafka.Transport{
 			ClientID: clientID, DialTimeout: dialTimeout, MetadataTTL: 3 * time.Second, MetadataTopics: []string{topic},
+			TLS: encryption, SASL: login,
 		},
 		formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID)),
-	}
+	}, nil
 }
 
 // Close ends the connections.

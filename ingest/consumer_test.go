@@ -53,7 +53,12 @@ func (b *bed) Commit(ctx context.Context, stream string, advances []stage.Advanc
 }
 
 func (b *bed) consumer(group string) *ingest.Consumer {
-	cluster := ingest.Connect(schemas.Kafka{Brokers: []string{b.Broker}}, b.Name, b.Process)
+	return b.consumerOf(schemas.Kafka{Brokers: []string{b.Broker}}, group)
+}
+
+func (b *bed) consumerOf(kafka schemas.Kafka, group string) *ingest.Consumer {
+	cluster, err := ingest.Connect(kafka, b.Name, b.Process)
+	require.NoError(b.t, err)
 	b.t.Cleanup(cluster.Close)
 	return &ingest.Consumer{
 		Stream: b.stream, Cluster: cluster, Group: b.Name + group, Store: b.store, Catalog: b, Once: true,

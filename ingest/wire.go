@@ -93,7 +93,7 @@ func (r route) Request(ctx context.Context, request kmsg.Request) (kmsg.Response
 		message = brokerExchange{sent}
 	}
 	if _, err := r.cluster.transport.RoundTrip(ctx, r.cluster.address, message); err != nil {
-		return nil, fmt.Errorf("cannot reach Kafka at %s: %w", r.cluster.address, err)
+		return nil, r.cluster.explain(err)
 	}
 	return sent.reply, nil
 }

@@ -2,7 +2,6 @@ package schemas
 
 import (
 	"cmp"
-	"net"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,7 +16,7 @@ func chooseTarget(root setting, asked string) (string, setting) {
 		_, err := parsePlainName(name)
 		target.check(err)
 		target.only("protected", "store", "catalog", "kafka", "sinks")
-		target.get("kafka").only("brokers", "group")
+		target.get("kafka").only("brokers", "group", "tls", "sasl")
 		sinks := target.get("sinks").only("clickhouse", "parquet")
 		sinks.get("clickhouse").only("url", "ca_file")
 		sinks.get("parquet").only("path")
@@ -39,7 +38,7 @@ func (l *loader) loadTarget(name string, s setting) Target {
 		Name:      name,
 		Protected: s.get("protected").flag(false),
 		Store:     cmp.Or(l.localPath(s.get("store")), filepath.Join(l.dir, ".windrow", name)),
-		Kafka:     loadKafka(s.get("kafka")),
+		Kafka:     l.loadKafka(s.get("kafka")),
 	}
 	if catalog := s.get("catalog"); catalog.given() {
 		catalog.failf("a separate catalog is not supported; without this key it is SQLite inside the store")
@@ -58,24 +57,6 @@ func (l *loader) loadTarget(name string, s setting) Target {
 		sinks.failf("a target needs a sink, as in `clickhouse: {url: ...}` or `parquet: {path: ...}`")
 	}
 	return target
-}
-
-func loadKafka(s setting) Kafka {
-	kafka := Kafka{Group: parsed(s.get("group"), "windrow", parsePlainName)}
-	brokers := s.get("brokers")
-	for _, item := range brokers.items() {
-		for broker := range strings.SplitSeq(item.text(), ",") {
-			broker = strings.TrimSpace(broker)
-			if _, _, err := net.SplitHostPort(broker); err != nil || strings.ContainsAny(broker, "/@") {
-				item.failf("a broker is written host:port, as in 127.0.0.1:9092")
-			}
-			kafka.Brokers = append(kafka.Brokers, broker)
-		}
-	}
-	if len(kafka.Brokers) == 0 {
-		brokers.failf("this is required, as in `brokers: [\"127.0.0.1:9092\"]`")
-	}
-	return kafka
 }
 
 // localPath resolves a path against the project's folder.

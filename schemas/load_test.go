@@ -74,6 +74,10 @@ func TestFaultsNameTheirFileLineAndCause(t *testing.T) {
 		{"    store: s3", "    stor: s3", `windrow.yml:9: targets.prod.stor: unknown key; did you mean "store"?`},
 		{"BROKERS:-127.0.0.1:9092", "NO_SUCH_THING", "windrow.yml:5: targets.dev.kafka.brokers: the environment variable NO_SUCH_THING is not set"},
 		{":9092", "", "windrow.yml:5: targets.dev.kafka.brokers: a broker is written host:port"},
+		{`9092}"]}`, `9092}"], sasl: {mechanism: SCRAM-SHA512}}`, `did you mean "scram-sha-512"?`},
+		{`9092}"]}`, `9092}"], sasl: {mechanism: plain, user: ann}}`, "targets.dev.kafka.sasl.password: this is required"},
+		{`9092}"]}`, `9092}"], sasl: {mechanism: oauthbearer, token_url: "http://login.example"}}`, "must be https://"},
+		{`9092}"]}`, `9092}"], tls: {cert_file: me.pem}}`, "cert_file and key_file go together"},
 		{"    time: ts", "\ttime: ts", "not valid YAML"},
 		{"time: ts", "time: ts\n    time: id", "windrow.yml:15: streams.orders.time: this key is given twice"},
 		{"time: ts", "time: id", `windrow.yml:14: streams.orders.time: "id" is String, and this needs a date or a time`},
@@ -104,6 +108,14 @@ func TestFaultsNameTheirFileLineAndCause(t *testing.T) {
 	}
 	_, err := loadFiles(t, "", nil)
 	assert.ErrorContains(t, err, "there is no windrow.yml")
+}
+
+func TestALoginGoesOverTLSUnlessToldOtherwise(t *testing.T) {
+	const login = ", sasl: {mechanism: PLAIN, user: ann, password: secret}"
+	for settings, encrypted := range map[string]bool{"": false, ", tls: true": true, login: true, login + ", tls: false": false} {
+		kafka := mustLoad(t, strings.Replace(sound, `9092}"]`, `9092}"]`+settings, 1)).Target.Kafka
+		assert.Equal(t, encrypted, kafka.TLS != nil, settings)
+	}
 }
 
 func TestVariablesStayText(t *testing.T) {

@@ -34,6 +34,31 @@ type Kafka struct {
 	Brokers []string
 	// Group begins the name of each consumer group.
 	Group string
+	// TLS and SASL are nil where they are not used.
+	TLS  *TLS
+	SASL *SASL
+}
+
+// Mechanism is a way to log in to Kafka.
+type Mechanism string
+
+// The SASL mechanisms.
+const (
+	Plain       Mechanism = "plain"
+	Scram256    Mechanism = "scram-sha-256"
+	Scram512    Mechanism = "scram-sha-512"
+	OAuthBearer Mechanism = "oauthbearer"
+)
+
+// SASL is a login. For OAuthBearer, User and Password are a client's ID and secret at TokenURL,
+// unless something else keeps a token in TokenFile.
+type SASL struct {
+	Mechanism           Mechanism
+	User, Password      string
+	TokenURL, TokenFile string
+	Scopes              []string
+	// Extensions are sent with a token.
+	Extensions map[string]string
 }
 
 // ClickHouse is a database to publish to.

@@ -1,5 +1,7 @@
 #!/usr/bin/env bash
 # Runs a command with WINDROW_TEST_KAFKA set to a one-node Apache Kafka on loopback, then stops it.
+# WINDROW_TEST_KAFKA_SECURE is a second listener, which wants the certificate in
+# WINDROW_TEST_KAFKA_PEM and a login.
 set -euo pipefail
 
 pom="$(dirname "$0")/kafka-pom.xml"
@@ -15,11 +17,27 @@ dir="$(mktemp -d)"
 broker=
 trap '[ -z "$broker" ] || { kill -9 "$broker"; wait "$broker"; } 2>/dev/null || true; rm -rf "$dir"' EXIT
 
+openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1 \
+	-keyout "$dir/key" -out "$dir/certificate" 2>/dev/null
+cat "$dir/key" "$dir/certificate" >"$dir/both.pem"
+
+login=org.apache.kafka.common.security
 cat >"$dir/server.properties" <<PROPERTIES
 process.roles=broker,controller
 node.id=1
 controller.quorum.voters=1@127.0.0.1:$((port + 1))
-listeners=PLAINTEXT://127.0.0.1:$port,CONTROLLER://127.0.0.1:$((port + 1))
+listeners=PLAINTEXT://127.0.0.1:$port,CONTROLLER://127.0.0.1:$((port + 1)),SASL_SSL://127.0.0.1:$((port + 2))
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL
+listener.name.sasl_ssl.ssl.client.auth=required
+ssl.keystore.type=PEM
+ssl.keystore.location=$dir/both.pem
+ssl.truststore.type=PEM
+ssl.truststore.location=$dir/certificate
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER
+listener.name.sasl_ssl.plain.sasl.jaas.config=$login.plain.PlainLoginModule required user_ann="s3cret";
+listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config=$login.scram.ScramLoginModule required;
+listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=$login.scram.ScramLoginModule required;
+listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=$login.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
 controller.listener.names=CONTROLLER
 log.dirs=$dir/data
 offsets.topic.replication.factor=1
@@ -30,7 +48,8 @@ transaction.state.log.num.partitions=2
 group.initial.rebalance.delay.ms=0
 PROPERTIES
 
-java -cp "$jars/*" kafka.tools.StorageTool format --cluster-id d2luZHJvdy10ZXN0LWlkcw --config "$dir/server.properties" >"$dir/log" 2>&1 ||
+java -cp "$jars/*" kafka.tools.StorageTool format --cluster-id d2luZHJvdy10ZXN0LWlkcw --config "$dir/server.properties" \
+	--add-scram 'SCRAM-SHA-256=[name=ann,password=s3cret]' --add-scram 'SCRAM-SHA-512=[name=ann,password=s3cret]' >"$dir/log" 2>&1 ||
 	{ cat "$dir/log"; exit 1; }
 java -Xmx1g -XX:TieredStopAtLevel=1 -cp "$jars/*" kafka.Kafka "$dir/server.properties" >"$dir/log" 2>&1 &
 broker=$!
@@ -40,4 +59,4 @@ until (exec 3<>"/dev/tcp/127.0.0.1/$port") 2>/dev/null; do
 	sleep 0.5
 done
 
-WINDROW_TEST_KAFKA="127.0.0.1:$port" "$@"
+WINDROW_TEST_KAFKA="127.0.0.1:$port" WINDROW_TEST_KAFKA_SECURE="127.0.0.1:$((port + 2))" WINDROW_TEST_KAFKA_PEM="$dir/both.pem" "$@"

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
 	"net"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -94,15 +92,11 @@ func trust(options *clickhouse.Options, caFile string) error {
 	if options.TLS == nil {
 		return errors.New("ca_file is set, but this is not https:// and has no ?secure=true")
 	}
-	certificates, err := os.ReadFile(caFile)
-	if err != nil {
-		return err
+	trusted, err := schemas.TLS{CAFile: caFile}.Config()
+	if err == nil {
+		options.TLS.RootCAs = trusted.RootCAs
 	}
-	options.TLS.RootCAs = x509.NewCertPool()
-	if !options.TLS.RootCAs.AppendCertsFromPEM(certificates) {
-		return fmt.Errorf("%s holds no PEM certificate", caFile)
-	}
-	return nil
+	return err
 }
 
 // connect makes sure of the database, and finds out which settings the server has, since older ones

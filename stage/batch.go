@@ -61,7 +61,9 @@ func optionalBytes(field []byte) parquet.Value {
 // parquet-go's decoder allocates without end on a damaged page.
 type fastSnappy struct{ compress.Codec }
 
-func (fastSnappy) Encode(dst, src []byte) ([]byte, error) { return s2.EncodeSnappy(dst[:cap(dst)], src), nil }
+func (fastSnappy) Encode(dst, src []byte) ([]byte, error) {
+	return s2.EncodeSnappy(dst[:cap(dst)], src), nil
+}
 
 // Footer is how a staged file describes itself.
 type Footer struct {

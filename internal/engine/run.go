@@ -88,12 +88,15 @@ func (e *Engine) start(ctx context.Context) error {
 	return err
 }
 
-func (e *Engine) connect(stream *schemas.Stream) *ingest.Cluster {
+func (e *Engine) connect(stream *schemas.Stream) (*ingest.Cluster, error) {
 	return ingest.Connect(e.project.Target.Kafka, stream.Topic, e.catalog.Process)
 }
 
 func (e *Engine) sourceEnds(ctx context.Context, stream *schemas.Stream) ([]int64, error) {
-	cluster := e.connect(stream)
+	cluster, err := e.connect(stream)
+	if err != nil {
+		return nil, err
+	}
 	defer cluster.Close()
 	return cluster.Ends(ctx)
 }
@@ -101,19 +104,25 @@ func (e *Engine) sourceEnds(ctx context.Context, stream *schemas.Stream) ([]int6
 func (e *Engine) ingest(ctx context.Context, once bool) error {
 	consumers, ctx := errgroup.WithContext(ctx)
 	for _, stream := range e.project.Streams {
-		consumer := &ingest.Consumer{
-			Stream: stream, Cluster: e.connect(stream), Store: e.store, Catalog: e.catalog, Log: e.Log,
-			// With the store's ID in it, two copies of a project never split a topic between them.
-			Group: fmt.Sprintf("%s.%s.%s.%s.%s", e.project.Target.Kafka.Group, e.project.Name, e.project.Target.Name, stream.Name, e.catalog.StoreID),
-			Once:  once, AcceptLoss: e.AcceptLoss, Dead: e.catalog.Dead,
-			Progress: func(read, backlog int64) { e.Progress(Task{"ingest " + stream.Name, "records"}, read, backlog) },
-		}
-		consumers.Go(func() error {
-			defer consumer.Cluster.Close()
-			return consumer.Run(ctx)
-		})
+		consumers.Go(func() error { return e.consume(ctx, stream, once) })
 	}
 	return consumers.Wait()
+}
+
+func (e *Engine) consume(ctx context.Context, stream *schemas.Stream, once bool) error {
+	cluster, err := e.connect(stream)
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+	consumer := &ingest.Consumer{
+		Stream: stream, Cluster: cluster, Store: e.store, Catalog: e.catalog, Log: e.Log,
+		// With the store's ID in it, two copies of a project never split a topic between them.
+		Group: fmt.Sprintf("%s.%s.%s.%s.%s", e.project.Target.Kafka.Group, e.project.Name, e.project.Target.Name, stream.Name, e.catalog.StoreID),
+		Once:  once, AcceptLoss: e.AcceptLoss, Dead: e.catalog.Dead,
+		Progress: func(read, backlog int64) { e.Progress(Task{"ingest " + stream.Name, "records"}, read, backlog) },
+	}
+	return consumer.Run(ctx)
 }
 
 func (e *Engine) buildOrStandBy(ctx context.Context) {

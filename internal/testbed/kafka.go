@@ -20,6 +20,7 @@ type Topic struct {
 	Admin *kadm.Client
 
 	client *kgo.Client
+	login  []kgo.Opt
 	t      testing.TB
 }
 
@@ -37,9 +38,9 @@ func NewTopic(t testing.TB, partitions int32) *Topic {
 }
 
 // NewTopicAt is NewTopic on a given broker.
-func NewTopicAt(t testing.TB, broker string, partitions int32) *Topic {
+func NewTopicAt(t testing.TB, broker string, partitions int32, login ...kgo.Opt) *Topic {
 	t.Helper()
-	topic := &Topic{Name: "events-" + rand.Text()[:8], Broker: broker, t: t}
+	topic := &Topic{Name: "events-" + rand.Text()[:8], Broker: broker, login: login, t: t}
 	topic.Create(partitions)
 	return topic
 }
@@ -68,7 +69,7 @@ func (k *Topic) AwaitPartitions(partitions int) {
 // Producer returns a client that writes each record to the partition that it names.
 func (k *Topic) Producer(options ...kgo.Opt) *kgo.Client {
 	k.t.Helper()
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(k.Broker), kgo.DefaultProduceTopic(k.Name),
+	client, err := kgo.NewClient(append(append(options, k.login...), kgo.SeedBrokers(k.Broker), kgo.DefaultProduceTopic(k.Name),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MetadataMinAge(20*time.Millisecond), kgo.ProducerLinger(0))...)
 	require.NoError(k.t, err)
 	k.t.Cleanup(client.Close)

@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"windrow/internal/catalog"
+	"windrow/internal/testbed"
+	"windrow/stage"
+)
+
+const shop = `
+streams:
+  orders: {source: {kafka: {topic: t}}, time: ts, start: 2026-06-01, lateness: 10m, columns: {ts: DateTime, qty: UInt8}}
+summaries:
+  total: {span: cumulative, sql: SELECT sum(qty) AS qty FROM orders}
+  recent: {span: 2d, sql: SELECT max(qty) AS qty FROM orders}
+`
+
+// model stands in for the catalog and the clock, so that plans can be stepped through.
+type model struct {
+	tables   []*Table
+	snapshot *catalog.Snapshot
+	now      time.Time
+	pace     *pace
+}
+
+func june(day, hour, minute int) time.Time {
+	return time.Date(2026, 6, day, hour, minute, 0, 0, time.UTC)
+}
+
+func newModel(t *testing.T, now time.Time) *model {
+	t.Helper()
+	m := &model{
+		tables: Tables(testbed.LoadProject(t, shop), []string{"sink"}), pace: newPace(time.Second),
+		snapshot: &catalog.Snapshot{Raw: map[catalog.Cell]stage.Contents{}, Published: map[catalog.Slot]catalog.Publication{}},
+	}
+	m.advance(now)
+	return m
+}
+
+// advance moves the clock, and the watermark with it.
+func (m *model) advance(now time.Time) {
+	m.now, m.snapshot.Positions = now, map[string][]stage.Position{"orders": {{Watermark: now.Unix()}}}
+}
+
+func (m *model) stage(day int) {
+	cell := catalog.Cell{Table: "orders", Start: june(day, 0, 0).Unix()}
+	m.snapshot.Raw[cell] = stage.Contents{Records: m.snapshot.Raw[cell].Records + 1}
+}
+
+// round pretends to build what is chosen, each step taking so long, and names the declared ones.
+func (m *model) round(each time.Duration, failing string) string {
+	r := &round{plan: NewPlan(m.tables, m.snapshot, m.now), outcomes: map[*Step]*outcome{}}
+	var built []string
+	for _, step := range m.pace.choose(r.plan) {
+		name := fmt.Sprint(step.Table.Name, time.Unix(step.Window.Start, 0).UTC().Day())
+		o := &outcome{tried: true, attempt: catalog.Attempt{Try: 3, Started: m.now, Finished: m.now.Add(each)}}
+		r.outcomes[step], m.now = o, o.attempt.Finished
+		if name == failing {
+			o.err = errors.New("failed")
+			break
+		}
+		for _, place := range step.Places {
+			m.snapshot.Published[step.slot(place)] = catalog.Publication{
+				Fingerprint: step.Fingerprint, Definition: step.Table.definition, Layout: step.Table.layout, Closed: step.Closed,
+			}
+		}
+		if !step.Table.Hidden() {
+			built = append(built, name)
+		}
+	}
+	m.pace.record(r, m.now)
+	return strings.Join(built, " ")
+}
+
+func TestLateRecordReachesOnlyTheWindowsThatCoverIt(t *testing.T) {
+	m := newModel(t, june(5, 12, 0))
+	m.round(0, "")
+	assert.Empty(t, m.round(0, ""))
+	m.stage(2)
+	assert.Equal(t, "orders2 recent2 recent3 total2 total3 total4 total5", m.round(0, ""))
+}
+
+func TestClosingChangesAStateAndNoFingerprint(t *testing.T) {
+	m := newModel(t, june(2, 0, 9))
+	m.round(0, "")
+	state := func() State { return NewPlan(m.tables, m.snapshot, m.now).Steps[m.tables[0]][0].State() }
+	assert.Equal(t, Provisional, state())
+	m.advance(june(2, 0, 10))
+	assert.Equal(t, Closed, state())
+	assert.Empty(t, m.round(0, ""))
+}
+
+func TestNewRecordsWaitForTheRefreshUnlessTheirWindowCloses(t *testing.T) {
+	m := newModel(t, june(2, 0, 8))
+	m.round(0, "")
+	for _, step := range []struct {
+		at    time.Time
+		built bool
+	}{
+		{june(2, 0, 8), true},
+		{june(2, 0, 8).Add(59 * time.Second), false},
+		{june(2, 0, 9).Add(30 * time.Second), true},
+		{june(2, 0, 10), true}, // It has just closed.
+		{june(2, 0, 10).Add(time.Second), false},
+	} {
+		m.advance(step.at)
+		m.stage(1)
+		assert.Equal(t, step.built, m.round(0, "") != "", step.at)
+	}
+	assert.Equal(t, june(2, 0, 11), m.pace.wakeAt)
+}
+
+func TestSlowRefreshesRestAsLongAsTheyTook(t *testing.T) {
+	m := newModel(t, june(1, 12, 0))
+	m.round(0, "")
+	m.stage(1)
+	assert.Equal(t, "orders1 recent1 total1", m.round(time.Minute, ""))
+	m.stage(1)
+	assert.Empty(t, m.round(0, ""))
+	assert.Equal(t, june(1, 12, 10), m.pace.wakeAt, "five steps of a minute, and as long again")
+}
+
+func TestFailedStepBacksOffWithItsDependentsAlone(t *testing.T) {
+	m := newModel(t, june(3, 12, 0))
+	assert.Equal(t, "orders1", m.round(0, "orders2"))
+	assert.Equal(t, "orders3 recent1 total1", m.round(0, ""))
+	assert.Equal(t, m.now.Add(4*time.Second), m.pace.wakeAt)
+	m.advance(m.pace.wakeAt)
+	assert.Equal(t, "orders2 recent2 recent3 total2 total3", m.round(0, ""))
+}
+
+func TestWindowsAheadOfABacklogAreNotPublishedEmpty(t *testing.T) {
+	m := newModel(t, june(2, 12, 0))
+	m.now = june(9, 0, 0)
+	assert.Equal(t, "orders1 orders2 recent1 recent2 total1 total2", m.round(0, ""))
+}
+
+func TestOpenWindowsGoFirstAndShareOneDecode(t *testing.T) {
+	m := newModel(t, june(3, 12, 0))
+	r := &round{outcomes: map[*Step]*outcome{}}
+	var decodes []string
+	for _, j := range r.schedule(NewPlan(m.tables, m.snapshot, m.now).Due) {
+		if j.waiting == 0 {
+			decodes = append(decodes, fmt.Sprint(j.steps[0].Label(), " ", len(j.steps)))
+		}
+	}
+	assert.Equal(t, []string{"2026-06-03 3", "2026-06-01 3", "2026-06-02 3"}, decodes)
+}
