@@ -13,8 +13,6 @@ import (
 // A table's comment ends with a mark: its owner, its layout, and a hash of its columns' comments.
 var mark = regexp.MustCompile(`\[windrow (\S+) (\S+) \S+\]$`)
 
-const viewLayout = "view"
-
 // found is what the server says of a table.
 type found struct {
 	exists                 bool
@@ -56,6 +54,9 @@ func (c *ClickHouse) inspect(ctx context.Context, table *Table) (live, next foun
 		if existing.owner != c.owner {
 			err = &ForeignError{fmt.Sprintf("the ClickHouse table %s.%s", c.options.Auth.Database, name), c.owner, existing.owner}
 		}
+	}
+	if !tables[table.Newest].exists {
+		delete(c.pointed, table.Newest)
 	}
 	return tables[table.Name], tables[nextName(table)], err
 }
@@ -102,7 +103,6 @@ func (c *ClickHouse) Prepare(ctx context.Context, table *Table) (map[int64]int64
 		return nil, err
 	}
 	c.setTarget(table, target)
-	delete(c.pointed, table.Newest)
 	return c.partitionRows(ctx, target)
 }
 
@@ -171,10 +171,11 @@ func (c *ClickHouse) Settle(ctx context.Context, table *Table, outline Outline) 
 	}
 	create := fmt.Sprintf("CREATE OR REPLACE VIEW %s AS (SELECT %s, %s FROM %s.%s WHERE %s) COMMENT %s",
 		schemas.QuoteName(table.Newest), schemas.QuoteNames(schemas.Names(table.Columns)), schemas.WindowColumn,
-		schemas.QuoteName(c.options.Auth.Database), schemas.QuoteName(table.Name), newest, schemas.QuoteText(c.comment(table, viewLayout)))
+		schemas.QuoteName(c.options.Auth.Database), schemas.QuoteName(table.Name), newest, schemas.QuoteText(c.comment(table, "view-"+table.Layout())))
 	if c.pointed[table.Newest] == create {
 		return nil
 	}
+	delete(c.pointed, table.Newest) // It may run although it fails.
 	if err := c.exec(ctx, create); err != nil {
 		return err
 	}

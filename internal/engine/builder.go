@@ -9,6 +9,7 @@ import (
 
 	"windrow/internal/catalog"
 	"windrow/schemas"
+	"windrow/sinks"
 	"windrow/stage"
 )
 
@@ -29,8 +30,8 @@ type builder struct {
 	pace *pace
 	// inspectedAt is zero when the sinks must be fenced and prepared before the next round.
 	inspectedAt time.Time
-	// shownWindows is a hash of what _windrow_windows holds.
-	shownWindows string
+	// shownWindows sums up what _windrow_windows holds.
+	shownWindows sinks.Digest
 }
 
 func lostLease(err error) bool {

@@ -40,11 +40,15 @@ func (b *builder) inspectSinks(ctx context.Context) error {
 				return err
 			}
 		}
-		if _, err := sink.Prepare(ctx, windowsTable(b.project.Zone)); err != nil {
+		held, err := sink.Prepare(ctx, windowsTable(b.project.Zone))
+		if err != nil {
 			return err
 		}
+		if held[0] != b.shownWindows.Rows {
+			b.shownWindows = sinks.Digest{}
+		}
 	}
-	b.inspectedAt, b.shownWindows = b.Now(), ""
+	b.inspectedAt = b.Now()
 	return nil
 }
 

@@ -3,10 +3,10 @@ package engine
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/zeebo/xxh3"
 
 	"windrow/internal/catalog"
 	"windrow/internal/vector"
@@ -55,21 +55,22 @@ func (b *builder) showWindows(ctx context.Context, plan *Plan) error {
 			}
 		}
 	}
-	var content strings.Builder
+	content := xxh3.New()
 	for _, column := range columns {
-		content.Write(column.Data)
-		content.Write(arrow.Int64Traits.CastToBytes(column.Words))
+		_, _ = content.Write(column.Data)
+		_, _ = content.Write(arrow.Int64Traits.CastToBytes(column.Words))
 	}
-	hash := hashOf(content.String())
-	if hash == b.shownWindows {
+	digest := sinks.Digest{Rows: int64(columns[0].Len()), Checksum: content.Sum64()}
+	if digest == b.shownWindows {
 		return nil
 	}
+	b.shownWindows = sinks.Digest{}
 	for _, sink := range b.sinks {
 		if err := b.replaceWhole(ctx, sink, table, vector.Record(columns[0].Len(), columns...)); err != nil {
 			return fmt.Errorf("publishing %s: %w", table.Name, err)
 		}
 	}
-	b.shownWindows = hash
+	b.shownWindows = digest
 	return nil
 }
 
