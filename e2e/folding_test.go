@@ -179,3 +179,18 @@ func TestKeepAndANarrowedRangeRemovePartitions(t *testing.T) {
 	r.onceClean()
 	r.expect(historyByDay, "1 1", "2 3", "3 7")
 }
+
+func TestKeepLeavesTheNewestPartitionUntilALaterOneIsPublished(t *testing.T) {
+	kept := edit(shop, "span: cumulative", "span: cumulative\n    keep: 1d")
+	r := newRig(t, 1, kept)
+	r.Send(0, order(1, 1, "ann", 1), order(2, 3, "ann", -1))
+	r.now = func() time.Time { return time.Unix(june(2), 0) }
+	r.onceClean()
+	r.now = nil
+	require.Len(t, r.once().Problems, 1)
+	r.expect("SELECT toDayOfMonth(window_start), qty FROM totals", "2 1")
+
+	r.Send(0, order(3, 3, "ann", 2))
+	r.onceClean()
+	r.expect(historyByDay, "3 3")
+}

@@ -91,12 +91,14 @@ func TestReaderSeesAChangedLayoutAllAtOnce(t *testing.T) {
 		}
 		return nil
 	}
-	require.Len(t, r.once().Problems, 1)
+	assert.Contains(t, fmt.Sprint(r.once().Problems), "orders: its layout has changed, and readers see the old table")
 	r.expect(typeAndTotal, "UInt32 7")
+	r.expect(ordersStates, "stale", "stale", "stale")
 
 	r.fault = nil
 	r.onceClean()
 	r.expect(typeAndTotal, "UInt16 7")
+	r.expect(ordersStates, "closed", "closed", "closed")
 	for result := range stop() {
 		assert.Contains(t, []string{"UInt32 7", "UInt16 7"}, result)
 	}
@@ -110,8 +112,10 @@ func TestReaderSeesAChangedLayoutAllAtOnce(t *testing.T) {
 func TestSummaryChangesItsSpanAndWindow(t *testing.T) {
 	r := newRig(t, 1, shop)
 	r.Send(0, order(1, 1, "ann", 1), order(2, 2, "ann", 2), order(3, 3, "ann", 4))
-	for _, step := range [][2]string{{"span: window", "3 7"}, {"span: cumulative", "1 7"}, {"span: 2d", "1 6"}, {"window: 1w", "1 7"}, {"span: window", "3 7"}} {
-		r.define(edit(shop, "span: cumulative", step[0]))
+	for _, step := range [][2]string{
+		{"span: window", "3 7"}, {"window: 1d", "3 7"}, {"window: 1w", "1 7"}, {"span: cumulative", "1 7"}, {"span: 2d", "1 6"}, {"span: window", "3 7"},
+	} {
+		r.define(edit(shop, "time: ts", "time: ts\n    window: 12h", "span: cumulative", step[0]))
 		r.onceClean()
 		r.expect("SELECT count(), sum(qty) FROM totals", step[1])
 		r.expect(fmt.Sprintf("SELECT count(), sum(qty) FROM file('%s/lake/totals/**/*.parquet')", r.dir), step[1])
@@ -229,6 +233,17 @@ func TestSupersededProcessStagesButBuildsNothing(t *testing.T) {
 	r.expect("SELECT qty FROM totals", "20")
 }
 
+func TestSinkAddedBesideALiveRunIsFilled(t *testing.T) {
+	r := newRig(t, 1, shop)
+	r.Send(0, order(1, 1, "ann", 1))
+	r.live()
+	r.await("SELECT count() FROM orders", "1")
+	r.sinks = edit(r.sinks, "path: lake", "path: another")
+	r.define(shop)
+	r.rebuild(days(3, 3))
+	r.expect(fmt.Sprintf("SELECT count() FROM file('%s/another/orders/*/*.parquet')", r.dir), "1")
+}
+
 func TestLostPartitionsTablesAndDatabasesAreRefilled(t *testing.T) {
 	r := newRig(t, 1, shop)
 	r.Send(0, order(1, 1, "ann", 1), order(2, 2, "ann", 2))
@@ -298,6 +313,7 @@ func TestVerifyFindsEachKindOfDifference(t *testing.T) {
 	r.Query("ALTER TABLE totals_history UPDATE qty = 9 WHERE toDayOfMonth(window_start) = 2 SETTINGS mutations_sync = 1")
 	r.Query("ALTER TABLE means UPDATE mean = mean + 0.001 WHERE toDayOfMonth(window_start) = 1 SETTINGS mutations_sync = 1")
 	r.Query("INSERT INTO orders SELECT * FROM orders WHERE id = 1")
+	r.Query("DROP VIEW totals")
 	require.NoError(t, os.WriteFile(filepath.Join(r.dir, "lake/orders/window_start=2026-06-02/data.parquet"), []byte("noise"), 0o600))
 	var found []string
 	for _, problem := range ask(r, (*engine.Engine).Verify).Problems() {
@@ -308,6 +324,7 @@ orders 2026-06-02: parquet holds a file that cannot be read
 means 2026-06-01: clickhouse holds other rows than the 1 that were published
 means 2026-06-01: 1 rows differ from its SQL run from scratch
 totals 2026-06-02: clickhouse holds other rows than the 1 that were published
+totals: the view in clickhouse holds 0 rows, and 1 are the newest
 totals 2026-06-02: 2 rows differ from its SQL run from scratch`, "\n"), found)
 	r.rebuild(days(1, 3))
 	r.verifyClean()

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -48,8 +49,8 @@ type Consumer struct {
 	// ends is where each partition ended at the start, and backlog how much of that was unread.
 	ends    []int64
 	backlog int64
-	// partitions is the number of them that the group was last formed for.
-	partitions int
+	// partitions is how many the topic was last seen to have.
+	partitions atomic.Int32
 	retry      *backoff.ExponentialBackOff
 	failures   int
 }
@@ -72,13 +73,14 @@ func (c *Consumer) Run(ctx context.Context) (err error) {
 	if c.ends, err = c.Cluster.Ends(ctx); err != nil {
 		return err
 	}
-	c.partitions = len(c.ends)
+	c.partitions.Store(int32(len(c.ends)))
 	c.retry = &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.2, MaxInterval: 10 * time.Second}
 	if err := c.Cluster.evict(ctx, c.Group, c.Dead, c.Log); err != nil {
 		c.Log.Debug("could not look for dead group members", "error", err)
 	}
 	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
 		ID: c.Group, Brokers: c.Cluster.brokers, Dialer: c.Cluster.dialer, Topics: []string{c.Stream.Topic},
+		GroupBalancers:    []kafka.GroupBalancer{balancer{consumer: c}},
 		HeartbeatInterval: time.Second, SessionTimeout: sessionTimeout, JoinGroupBackoff: 250 * time.Millisecond,
 	})
 	if err != nil {
@@ -97,6 +99,21 @@ func (c *Consumer) Run(ctx context.Context) (err error) {
 		return nil
 	}
 	return err
+}
+
+// balancer hands out at least the partitions that the consumer has seen. kafka-go asks the group's
+// coordinator, and hands out too few, or none, while that one's metadata is behind.
+type balancer struct {
+	kafka.RangeGroupBalancer
+	consumer *Consumer
+}
+
+func (b balancer) AssignGroups(members []kafka.GroupMember, listed []kafka.Partition) kafka.GroupMemberAssignments {
+	all := make([]kafka.Partition, max(len(listed), int(b.consumer.partitions.Load())))
+	for id := range all {
+		all[id] = kafka.Partition{Topic: b.consumer.Stream.Topic, ID: id}
+	}
+	return b.RangeGroupBalancer.AssignGroups(members, all)
 }
 
 // leave does not wait for a join that is under way, which takes as long as the slowest member.

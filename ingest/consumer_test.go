@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -259,6 +260,30 @@ func TestLeaderChangesLoseAndDoubleNothing(t *testing.T) {
 		cluster.ShufflePartitionLeaders()
 		testbed.Eventually(t, "the records are staged", func() bool { return b.staged() == [2]int{round * 100, round * 100} })
 	}
+}
+
+func TestCoordinatorThatDoesNotKnowTheTopicYetLeavesNothingUnread(t *testing.T) {
+	t.Parallel()
+	cluster, topic := ownBroker(t, 2)
+	b := newBed(t, topic, "{}")
+	b.Send(1, events(10, 1)...)
+	var joined, lied atomic.Bool
+	cluster.ControlKey(kmsg.JoinGroup.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		joined.Store(true)
+		return nil, nil, false
+	})
+	cluster.ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if !joined.Load() {
+			return nil, nil, false
+		}
+		lied.Store(true)
+		reply := request.ResponseKind().(*kmsg.MetadataResponse)
+		reply.Topics = []kmsg.MetadataResponseTopic{{Topic: &topic.Name, ErrorCode: kerr.UnknownTopicOrPartition.Code}}
+		return reply, nil, true
+	})
+	b.start(b.consumer(""))
+	testbed.Eventually(t, "the records are staged", func() bool { return b.staged()[0] == 10 })
+	assert.True(t, lied.Load())
 }
 
 func TestKafkaKeysHeadersAndTimestampsAreKept(t *testing.T) {

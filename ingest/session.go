@@ -113,8 +113,8 @@ func (s *session) describeAgain(ctx context.Context) (layout, error) {
 		return topic, err
 	case !topic.origin.Continues(s.origin):
 		return topic, &stage.OriginError{Stream: s.Stream.Name, Had: s.origin, Found: topic.origin}
-	case len(topic.leaders) > s.partitions:
-		s.partitions = len(topic.leaders)
+	case len(topic.leaders) > int(s.partitions.Load()):
+		s.partitions.Store(int32(len(topic.leaders)))
 		return topic, errRegroup
 	}
 	return topic, nil

@@ -3,7 +3,9 @@
 package schemas
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 )
@@ -68,12 +70,27 @@ type ClickHouse struct {
 	CAFile string
 }
 
+// database is the URL without credentials and settings. A mistyped one may still hold a password.
+func (c *ClickHouse) database() string {
+	address, err := url.Parse(c.URL)
+	if err != nil {
+		return ""
+	}
+	return address.Host + address.Path + address.Query().Get("database")
+}
+
 // FullName is the project's name with its target's.
 func (p *Project) FullName() string { return p.Name + "/" + p.Target.Name }
 
-// Definition spells all that decides which rows are published where, one line per table.
+// Definition spells all that decides which rows are published where, one line per sink and table.
 func (p *Project) Definition() string {
 	var text strings.Builder
+	if server := p.Target.ClickHouse; server != nil {
+		fmt.Fprintf(&text, "clickhouse %.8x\n", sha256.Sum256([]byte(server.database())))
+	}
+	if p.Target.Lake != "" {
+		fmt.Fprintf(&text, "parquet %q\n", p.Target.Lake)
+	}
 	for _, s := range p.Streams {
 		fmt.Fprintf(&text, "stream %q topic=%q %s start=%d end=%d keep=%s publish=%t order_by=%q max_rejected=%v\n",
 			s.Name, s.Topic, s.Decoding(), s.Start, s.End, s.Keep, s.Publish, s.OrderBy, s.MaxRejected)

@@ -108,6 +108,19 @@ func (c *ClickHouse) Digests(ctx context.Context, table *Table) (map[int64]Diges
 	return c.digests(ctx, holder, table)
 }
 
+// NewestDigest implements Sink.
+func (c *ClickHouse) NewestDigest(ctx context.Context, table *Table) (Digest, error) {
+	if err := c.connect(ctx, false); err != nil {
+		return Digest{}, err
+	}
+	views, err := c.describe(ctx, "name = "+schemas.QuoteText(table.Newest))
+	if views[table.Newest].layout != viewLayout(table) {
+		return Digest{}, err
+	}
+	digests, err := c.digests(ctx, table.Newest, &Table{Columns: table.Columns})
+	return digests[0], err
+}
+
 func (c *ClickHouse) digests(ctx context.Context, name string, table *Table) (map[int64]Digest, error) {
 	hashed := make([]string, len(table.Columns))
 	for i, column := range table.Columns {

@@ -2,7 +2,6 @@ package sinks
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 
@@ -18,13 +17,6 @@ type clickHouseShadow struct {
 	name, target string
 	start, rows  int64
 }
-
-// nothingToDo is the shadow of an empty partition that is empty already.
-type nothingToDo struct{}
-
-func (nothingToDo) Digest(context.Context) (Digest, error) { return Digest{}, nil }
-func (nothingToDo) Publish(context.Context) error          { return nil }
-func (nothingToDo) Discard(context.Context) error          { return nil }
 
 func partitionID(table *Table, start int64) string {
 	if table.Grid == nil {
@@ -56,13 +48,9 @@ func (c *ClickHouse) Load(ctx context.Context, table *Table, start int64, rows [
 	return s, nil
 }
 
-// Remove implements Sink. DROP PARTITION would get past the fence, so it publishes no rows instead.
-func (c *ClickHouse) Remove(ctx context.Context, table *Table, start int64) error {
-	empty, err := c.Load(ctx, table, start, nil)
-	if err != nil {
-		return err
-	}
-	return errors.Join(empty.Publish(ctx), empty.Discard(ctx))
+// Vacate implements Sink. DROP PARTITION would get past the fence, so it loads no rows instead.
+func (c *ClickHouse) Vacate(ctx context.Context, table *Table, start int64) (Shadow, error) {
+	return c.Load(ctx, table, start, nil)
 }
 
 func (s *clickHouseShadow) Digest(ctx context.Context) (Digest, error) {

@@ -22,6 +22,8 @@ type found struct {
 // nextName is where a table whose layout has changed is built, beside the live one.
 func nextName(table *Table) string { return schemas.ReservedPrefix + "_next_" + table.Name }
 
+func viewLayout(table *Table) string { return "view-" + table.Layout() }
+
 func (c *ClickHouse) comment(table *Table, layout string) string {
 	var notes []string
 	for _, column := range table.Columns {
@@ -151,19 +153,23 @@ func (c *ClickHouse) partitionRows(ctx context.Context, name string, conditions 
 }
 
 // Settle implements Sink.
-func (c *ClickHouse) Settle(ctx context.Context, table *Table, outline Outline) error {
+func (c *ClickHouse) Settle(ctx context.Context, table *Table, outline Outline) (bool, error) {
 	target, err := c.target(table)
 	if err != nil {
-		return err
+		return false, err
 	}
 	if target != table.Name {
 		if swapped, err := c.swapLayout(ctx, table, outline.Unbuilt); !swapped {
-			return err
+			return false, err
 		}
 	}
 	if table.Newest == "" {
-		return nil
+		return true, nil
 	}
+	return true, c.pointView(ctx, table, outline)
+}
+
+func (c *ClickHouse) pointView(ctx context.Context, table *Table, outline Outline) error {
 	// The window is named outright, as the highest window_start would pass over an empty partition.
 	newest := "0"
 	if outline.HasNewest {
@@ -171,7 +177,7 @@ func (c *ClickHouse) Settle(ctx context.Context, table *Table, outline Outline) 
 	}
 	create := fmt.Sprintf("CREATE OR REPLACE VIEW %s AS (SELECT %s, %s FROM %s.%s WHERE %s) COMMENT %s",
 		schemas.QuoteName(table.Newest), schemas.QuoteNames(schemas.Names(table.Columns)), schemas.WindowColumn,
-		schemas.QuoteName(c.options.Auth.Database), schemas.QuoteName(table.Name), newest, schemas.QuoteText(c.comment(table, "view-"+table.Layout())))
+		schemas.QuoteName(c.options.Auth.Database), schemas.QuoteName(table.Name), newest, schemas.QuoteText(c.comment(table, viewLayout(table))))
 	if c.pointed[table.Newest] == create {
 		return nil
 	}

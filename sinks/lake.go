@@ -74,26 +74,28 @@ func (l *Lake) path(table *Table, start int64) string {
 	return filepath.Join(l.dir, table.Name, partitionName(table, start), dataFile)
 }
 
+// startOf returns the start of the partition that has a folder's name, if one does.
+func startOf(table *Table, folder string) (int64, bool) {
+	if table.Grid == nil {
+		return 0, false
+	}
+	at, err := schemas.ParseTime(strings.TrimPrefix(folder, partitionPrefix), table.Grid.Zone)
+	return at.Unix(), err == nil && partitionName(table, at.Unix()) == folder
+}
+
 // list returns the partitions' files by start, and those that a table of another shape left.
 func (l *Lake) list(table *Table) (partitions map[int64]string, strays []string, err error) {
 	dir := filepath.Join(l.dir, table.Name)
 	entries, err := listDir(dir)
 	partitions = map[int64]string{}
 	for _, entry := range entries {
-		path, start := filepath.Join(dir, entry.Name()), int64(0)
-		if label, isPartition := strings.CutPrefix(entry.Name(), partitionPrefix); isPartition {
-			path = filepath.Join(path, dataFile)
-			if table.Grid != nil {
-				at, _ := schemas.ParseTime(label, table.Grid.Zone) // A bad label fails the comparison below.
-				start = at.Unix()
-			}
-		} else if entry.Name() != dataFile {
-			continue
-		}
-		if path == l.path(table, start) {
-			partitions[start] = path
-		} else {
-			strays = append(strays, path)
+		switch start, fits := startOf(table, entry.Name()); {
+		case fits || (table.Grid == nil && entry.Name() == dataFile):
+			partitions[start] = l.path(table, start)
+		case entry.Name() == dataFile:
+			strays = append(strays, filepath.Join(dir, dataFile))
+		case strings.HasPrefix(entry.Name(), partitionPrefix):
+			strays = append(strays, filepath.Join(dir, entry.Name(), dataFile))
 		}
 	}
 	return partitions, strays, err
@@ -115,21 +117,25 @@ func (l *Lake) Prepare(_ context.Context, table *Table) (map[int64]int64, error)
 	return rows, err
 }
 
-// claim marks a table's folder as this owner's, unless it holds anything of someone else's.
+// claim marks a table's folder as this owner's, unless it holds anything of someone else's. It comes
+// before each write too, which would otherwise make a deleted folder again without the mark.
 func (l *Lake) claim(name string) error {
-	if name == "" {
+	dir := filepath.Join(l.dir, name)
+	owner := func() string {
+		marked, _ := os.ReadFile(filepath.Join(dir, ownerFile)) // Without it, the folder is nobody's.
+		return string(marked)
+	}
+	if name == "" || owner() == l.owner {
 		return nil
 	}
-	dir := filepath.Join(l.dir, name)
 	entries, err := listDir(dir)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if len(entries) == 0 {
+	case len(entries) == 0:
 		return l.put(filepath.Join(dir, ownerFile), strings.NewReader(l.owner))
-	}
-	if owner, _ := os.ReadFile(filepath.Join(dir, ownerFile)); string(owner) != l.owner {
-		return &ForeignError{"the folder " + dir, l.owner, string(owner)}
+	case owner() != l.owner: // Another write may just have marked it.
+		return &ForeignError{"the folder " + dir, l.owner, owner()}
 	}
 	return nil
 }
@@ -148,20 +154,38 @@ func (l *Lake) put(path string, content io.Reader) error {
 
 // Load implements Sink.
 func (l *Lake) Load(_ context.Context, table *Table, start int64, rows []arrow.Record) (Shadow, error) {
-	shadow := &lakeShadow{l.newShadowPath(), l.path(table, start), countRows(rows)}
+	shadow := &lakeShadow{lake: l, table: table, path: l.newShadowPath(), start: start, rows: countRows(rows)}
 	return shadow, durable.Create(shadow.path, func(out io.Writer) error { return writeParquet(out, table.Columns, rows) })
 }
 
-// Remove implements Sink.
-func (l *Lake) Remove(_ context.Context, table *Table, start int64) error {
-	return removePartition(l.path(table, start))
+// Vacate implements Sink.
+func (l *Lake) Vacate(_ context.Context, table *Table, start int64) (Shadow, error) {
+	// An hour of a table that has become daily would be given its day's name. Prepare removed it.
+	if named, _ := startOf(table, partitionName(table, start)); named != start {
+		return nothingToDo{}, nil
+	}
+	shadow := &lakeShadow{lake: l, table: table, path: l.newShadowPath(), start: start, vacates: true}
+	return shadow, durable.Create(shadow.path, func(out io.Writer) error { return writeParquet(out, table.Columns, nil) })
 }
 
-// Settle implements Sink. The newest partition's file is linked under the second name.
-func (l *Lake) Settle(_ context.Context, table *Table, outline Outline) error {
+// Settle implements Sink. Layouts change file by file here, so readers always see the current one.
+func (l *Lake) Settle(_ context.Context, table *Table, outline Outline) (bool, error) {
 	if table.Newest == "" {
-		return nil
+		return true, nil
 	}
+	if err := l.claim(table.Newest); err != nil {
+		return true, err
+	}
+	return true, l.linkNewest(table, outline)
+}
+
+// NewestDigest implements Sink.
+func (l *Lake) NewestDigest(ctx context.Context, table *Table) (Digest, error) {
+	digests, err := l.Digests(ctx, &Table{Name: table.Newest})
+	return digests[0], err
+}
+
+func (l *Lake) linkNewest(table *Table, outline Outline) error {
 	newest := &Table{Name: table.Newest}
 	_, strays, err := l.list(newest)
 	for _, stray := range strays {
@@ -192,39 +216,4 @@ func (l *Lake) Digests(_ context.Context, table *Table) (map[int64]Digest, error
 		}
 	}
 	return digests, ignoreMissing(err)
-}
-
-type lakeShadow struct {
-	path, target string
-	rows         int64
-}
-
-func (s *lakeShadow) Digest(context.Context) (Digest, error) { return digestFile(s.path) }
-func (s *lakeShadow) Discard(context.Context) error          { return removeFile(s.path) }
-
-func (s *lakeShadow) Publish(context.Context) error {
-	if rowsIn(s.path) != s.rows {
-		return fmt.Errorf("the shadow of %s no longer holds its %d rows, and was not published", s.target, s.rows)
-	}
-	return durable.Rename(s.path, s.target)
-}
-
-func ignoreMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
-}
-
-func listDir(dir string) ([]fs.DirEntry, error) {
-	entries, err := os.ReadDir(dir)
-	return entries, ignoreMissing(err)
-}
-
-func removeFile(path string) error { return ignoreMissing(os.Remove(path)) }
-
-func removePartition(path string) error {
-	err := removeFile(path)
-	_ = os.Remove(filepath.Dir(path)) // It stays if it holds anything else.
-	return err
 }

@@ -51,7 +51,7 @@ type Outline struct {
 }
 
 // Sink is a place where analysts read. Partitions go by their window's start. A sink changes only
-// what was made for its owner (invariant 11). Load, Remove and shadows may be used concurrently.
+// what was made for its owner (invariant 11). Load, Vacate and shadows may be used concurrently.
 type Sink interface {
 	// Name is what the catalog and messages call this sink.
 	Name() string
@@ -66,15 +66,17 @@ type Sink interface {
 	// Load writes a partition's new rows where no reader looks. After a failure nothing has changed.
 	Load(ctx context.Context, table *Table, start int64, rows []arrow.Record) (Shadow, error)
 
-	// Remove takes away a partition that the table no longer has.
-	Remove(ctx context.Context, table *Table, start int64) error
+	// Vacate returns a shadow that, once published, takes away a partition that the table no longer has.
+	Vacate(ctx context.Context, table *Table, start int64) (Shadow, error)
 
 	// Settle points table.Newest at the newest partition, and shows a changed layout once it lacks
-	// none of the old one's windows. It may be repeated.
-	Settle(ctx context.Context, table *Table, outline Outline) error
+	// none of the old one's windows. It reports whether readers see the current layout. It may be repeated.
+	Settle(ctx context.Context, table *Table, outline Outline) (shown bool, err error)
 
-	// Digests reads the table's partitions in full. It needs no Prepare and changes nothing.
+	// Digests reads the table's partitions in full, and NewestDigest what table.Newest shows. They
+	// need no Prepare and change nothing.
 	Digests(ctx context.Context, table *Table) (map[int64]Digest, error)
+	NewestDigest(ctx context.Context, table *Table) (Digest, error)
 
 	Close() error
 }
@@ -91,6 +93,13 @@ type Shadow interface {
 	// Discard frees the shadow, published or not.
 	Discard(ctx context.Context) error
 }
+
+// nothingToDo is the shadow of an empty partition that is empty already.
+type nothingToDo struct{}
+
+func (nothingToDo) Digest(context.Context) (Digest, error) { return Digest{}, nil }
+func (nothingToDo) Publish(context.Context) error          { return nil }
+func (nothingToDo) Discard(context.Context) error          { return nil }
 
 // Open returns a target's sinks. None is contacted yet.
 func Open(target schemas.Target, owner string) ([]Sink, error) {

@@ -130,7 +130,9 @@ func TestPartitionsAreReplacedWholeAndAlone(t *testing.T) {
 
 		assert.Zero(t, publish(t, sink, table, day2, nil))
 		assert.Equal(t, "[1,2]", p.numbers("t"))
-		require.NoError(t, sink.Remove(t.Context(), table, day1))
+		vacancy, err := sink.Vacate(t.Context(), table, day1)
+		require.NoError(t, err)
+		require.NoError(t, vacancy.Publish(t.Context()))
 		rows, err := sink.Prepare(t.Context(), table)
 		require.NoError(t, err)
 		assert.Zero(t, rows[day1]+rows[day2])
@@ -155,7 +157,9 @@ func TestFenceStopsEarlierEpochsOnly(t *testing.T) {
 		table := newTable("n Int64")
 		old := p.prepared(table, 9)
 		publish(t, old, table, day1, numbers(1))
-		var stale []sinks.Shadow
+		vacancy, err := old.Vacate(t.Context(), table, day1)
+		require.NoError(t, err)
+		stale := []sinks.Shadow{vacancy}
 		for _, rows := range [][]arrow.Record{numbers(2), nil} {
 			shadow, err := old.Load(t.Context(), table, day1, rows)
 			require.NoError(t, err)
@@ -183,10 +187,14 @@ func TestSecondNameShowsTheNewestPartition(t *testing.T) {
 			rows  []arrow.Record
 			want  string
 		}{{day1, numbers(1), "[1]"}, {day2, nil, "[]"}, {day2, numbers(2), "[2]"}} {
-			publish(t, sink, table, step.start, step.rows)
+			published := publish(t, sink, table, step.start, step.rows)
 			for range 2 {
-				require.NoError(t, sink.Settle(t.Context(), table, sinks.Outline{Newest: step.start, HasNewest: true}))
+				_, err := sink.Settle(t.Context(), table, sinks.Outline{Newest: step.start, HasNewest: true})
+				require.NoError(t, err)
 			}
+			shown, err := sink.NewestDigest(t.Context(), table)
+			require.NoError(t, err)
+			assert.Equal(t, published, shown)
 			assert.Equal(t, step.want, p.numbers("newest"))
 		}
 	})
@@ -257,6 +265,20 @@ func TestEveryTypeArrivesExactly(t *testing.T) {
 		assert.Equal(t, strings.Join(texts, " ")+"\n"+strings.TrimSpace(strings.Repeat(`\N `, len(texts))),
 			p.Query("SELECT * EXCEPT window_start FROM "+p.from("t")+" ORDER BY a"))
 	})
+}
+
+func TestLakeFolderThatIsDeletedInUseStaysItsOwners(t *testing.T) {
+	p := place{t: t, target: schemas.Target{Lake: t.TempDir()}}
+	table := newTable("n Int64")
+	table.Newest = "newest"
+	sink := p.prepared(table, 1)
+	require.NoError(t, os.RemoveAll(p.target.Lake))
+	publish(t, sink, table, day1, numbers(1))
+	_, err := sink.Settle(t.Context(), table, sinks.Outline{Newest: day1, HasNewest: true})
+	require.NoError(t, err)
+	rows, err := sink.Prepare(t.Context(), table)
+	require.NoError(t, err)
+	assert.Equal(t, map[int64]int64{day1: 1}, rows)
 }
 
 func TestLakeTimestampsOfOtherScalesAreWidened(t *testing.T) {

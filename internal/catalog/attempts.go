@@ -16,6 +16,8 @@ type Attempt struct {
 	Started, Finished time.Time
 	Rows              int64
 	Error             string
+	// Final tells Finish that no further try is needed, so that the next one counts as the first.
+	Final bool
 }
 
 // Begin records that an attempt has started, so that it is on record whatever becomes of it.
@@ -33,7 +35,7 @@ func (l *Lease) Begin(ctx context.Context, cell Cell, reason string, now time.Ti
 func (l *Lease) Finish(ctx context.Context, a Attempt, published map[string]Publication) error {
 	return l.write(ctx, func(tx *txn) {
 		tx.exec(`UPDATE attempts SET finished_at = $2, row_count = $3, error = $4 WHERE id = $1`, a.ID, a.Finished.UnixMilli(), a.Rows, a.Error)
-		if a.Error == "" {
+		if a.Final {
 			tx.exec(`UPDATE attempts SET unresolved = FALSE WHERE table_name = $1 AND window_start = $2 AND unresolved`, a.Table, a.Start)
 		}
 		for place, publication := range published {

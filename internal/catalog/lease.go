@@ -29,13 +29,12 @@ type Lease struct {
 func (c *Catalog) Acquire(ctx context.Context, definition string, now time.Time) (*Lease, error) {
 	var lease *Lease
 	err := c.write(ctx, func(tx *txn) error {
-		var holder, active string
-		var epoch, expires int64
+		var active string
 		if tx.get(activeDefinition, nil, &active); active != definition {
 			return ErrSuperseded
 		}
-		tx.get(`SELECT holder, epoch, expires_at FROM lease`, nil, &holder, &epoch, &expires)
-		if holder != "" && now.UnixMilli() < expires && !c.Dead(holder) {
+		epoch, held := c.readLease(tx, now)
+		if held {
 			return nil
 		}
 		// Following the clock, it also passes the epochs that a catalog restored from a backup forgot.
@@ -48,6 +47,19 @@ func (c *Catalog) Acquire(ctx context.Context, definition string, now time.Time)
 		return nil, err
 	}
 	return lease, nil
+}
+
+func (c *Catalog) readLease(tx *txn, now time.Time) (epoch int64, held bool) {
+	var holder string
+	var expires int64
+	tx.get(`SELECT holder, epoch, expires_at FROM lease`, nil, &holder, &epoch, &expires)
+	return epoch, holder != "" && now.UnixMilli() < expires && !c.Dead(holder)
+}
+
+// Builder returns the latest lease's epoch, and whether a living process holds it.
+func (c *Catalog) Builder(ctx context.Context, now time.Time) (epoch int64, atWork bool, err error) {
+	err = c.read(ctx, func(tx *txn) { epoch, atWork = c.readLease(tx, now) })
+	return epoch, atWork, err
 }
 
 func (l *Lease) write(ctx context.Context, body func(*txn)) error {

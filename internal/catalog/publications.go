@@ -56,6 +56,15 @@ func (l *Lease) Forget(ctx context.Context, s Slot) error {
 	})
 }
 
+// SetUnswapped records whether a table's readers still see an earlier layout.
+func (l *Lease) SetUnswapped(ctx context.Context, table string, unswapped bool) error {
+	return l.write(ctx, func(tx *txn) {
+		if tx.exec(`DELETE FROM unswapped WHERE table_name = $1`, table); unswapped {
+			tx.exec(`INSERT INTO unswapped VALUES ($1)`, table)
+		}
+	})
+}
+
 func publish(tx *txn, s Slot, p Publication) {
 	tx.exec(`INSERT INTO publications VALUES ($1, $2, $3, $4, '', $5, $6, $7, $8, $9, $10, $11, $12)
 		ON CONFLICT (table_name, window_start, place) DO UPDATE SET fingerprint = $4, doubt = '', definition = $5, layout = $6,

@@ -54,6 +54,8 @@ type Snapshot struct {
 	Published map[Slot]Publication
 	// Failed holds the last failed attempt of each cell that has not been built since.
 	Failed map[Cell]Attempt
+	// Unswapped holds the tables whose readers still see an earlier layout.
+	Unswapped map[string]bool
 }
 
 // Pulse reads the pulse.
@@ -71,13 +73,14 @@ func readPulse(tx *txn) Pulse {
 
 // Snapshot reads a snapshot.
 func (c *Catalog) Snapshot(ctx context.Context) (*Snapshot, error) {
-	s := &Snapshot{Raw: map[Cell]stage.Contents{}, Failed: map[Cell]Attempt{}}
+	s := &Snapshot{Raw: map[Cell]stage.Contents{}, Failed: map[Cell]Attempt{}, Unswapped: map[string]bool{}}
 	return s, c.read(ctx, func(tx *txn) {
 		s.Pulse = readPulse(tx)
 		var cell Cell
 		var raw stage.Contents
 		tx.each(`SELECT stream, window_start, records, tombstones, untimed, digest FROM raw_windows`, nil,
 			func() { s.Raw[cell] = raw }, &cell.Table, &cell.Start, &raw.Records, &raw.Tombstones, &raw.Untimed, bits{&raw.Digest})
+		tx.each(`SELECT table_name FROM unswapped`, nil, func() { s.Unswapped[cell.Table] = true }, &cell.Table)
 		s.Published = readPublications(tx, `TRUE`)
 		for _, attempt := range readAttempts(tx, `id IN (SELECT max(id) FROM attempts WHERE unresolved AND error != '' GROUP BY table_name, window_start)`) {
 			s.Failed[attempt.Cell] = attempt

@@ -46,13 +46,15 @@ func frontier(pulse catalog.Pulse, stream *schemas.Stream) (latest int64) {
 // choose returns the steps to build now.
 func (p *pace) choose(plan *Plan) []*Step {
 	p.wakeAt = time.Time{}
-	left, urgent := map[*Step]bool{}, map[*schemas.Stream]bool{}
+	left, patient, urgent := map[*Step]bool{}, map[*Step]bool{}, map[*schemas.Stream]bool{}
 	for _, step := range plan.Due {
 		// While a backlog is read, the windows that it has not reached would be published empty.
 		ahead := step.Reason == NewWindow && step.Window.Start > frontier(plan.snapshot.Pulse, step.Table.Stream)
 		left[step] = ahead || slices.ContainsFunc(step.inputs, func(input *Step) bool { return left[input] }) ||
 			p.waits(p.retryAt[step.cell()], plan.now)
-		if !left[step] && !step.routine() {
+		// What follows from a routine step is no more urgent, such as all that a blocked window holds back.
+		patient[step] = step.routine() || slices.ContainsFunc(step.inputs, func(input *Step) bool { return patient[input] })
+		if !left[step] && !patient[step] {
 			urgent[step.Table.Stream] = true
 		}
 	}

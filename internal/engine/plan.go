@@ -79,14 +79,11 @@ type Plan struct {
 func NewPlan(tables []*Table, snapshot *catalog.Snapshot, now time.Time) *Plan {
 	p := &Plan{Steps: map[*Table][]*Step{}, tables: tables, snapshot: snapshot, now: now}
 	for _, table := range tables {
-		span := table.Stream.Range(now)
 		closedUntil := closedUntil(table.Stream, snapshot.Positions[table.Stream.Name])
-		windows, keptFrom := table.Grid.Windows(span), span.Start
-		if table.keep.Count > 0 && len(windows) > 0 {
-			keptFrom = table.keep.Before(windows[len(windows)-1].End, table.Grid.Zone)
-		}
+		windows := table.Grid.Windows(table.Stream.Range(now))
+		kept := p.keeps(table, windows)
 		for _, window := range windows {
-			step := &Step{Table: table, Window: window, Closed: min(window.End, table.Stream.End) <= closedUntil, kept: window.End > keptFrom}
+			step := &Step{Table: table, Window: window, Closed: min(window.End, table.Stream.End) <= closedUntil, kept: kept(window)}
 			p.assess(step)
 			p.Steps[table] = append(p.Steps[table], step)
 			if len(step.Places) > 0 && step.Blocker == nil {
@@ -96,6 +93,26 @@ func NewPlan(tables []*Table, snapshot *catalog.Snapshot, now time.Time) *Plan {
 	}
 	p.findRemovals()
 	return p
+}
+
+// keeps tells which windows the sinks should hold. The newest that they do hold stays until a later
+// one is published, however old it is (invariant 5).
+func (p *Plan) keeps(table *Table, windows []schemas.Window) func(schemas.Window) bool {
+	if table.keep.Count == 0 || len(windows) == 0 {
+		return func(schemas.Window) bool { return true }
+	}
+	from := table.keep.Before(windows[len(windows)-1].End, table.Grid.Zone)
+	var newest schemas.Window
+	for _, window := range slices.Backward(windows) {
+		missing := func(place string) bool {
+			return p.snapshot.Published[catalog.Slot{Cell: catalog.Cell{Table: table.Name, Start: window.Start}, Place: place}].Layout == ""
+		}
+		if !slices.ContainsFunc(table.places, missing) {
+			newest = window
+			break
+		}
+	}
+	return func(window schemas.Window) bool { return window.End > from || window == newest }
 }
 
 // checkHistory refuses windows that would be empty only because Kafka had dropped their records.
@@ -252,13 +269,13 @@ func (s *Step) differsFrom(published catalog.Publication, place string) string {
 	}
 }
 
-// State says where the window stands. An open one that only awaits its next refresh is provisional.
-func (s *Step) State() State {
+// State says where a window stands. An open one that only awaits its next refresh is provisional.
+func (p *Plan) State(s *Step) State {
 	refreshing := !s.Closed && s.Failure == "" && (s.Reason == NewRecords || s.Reason == ChangedInput)
 	switch {
 	case s.Blocker != nil:
 		return Blocked
-	case len(s.Places) > 0 && !refreshing:
+	case (len(s.Places) > 0 && !refreshing) || p.snapshot.Unswapped[s.Table.Name]:
 		return Stale
 	case s.Closed:
 		return Closed

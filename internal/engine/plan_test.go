@@ -90,7 +90,10 @@ func TestLateRecordReachesOnlyTheWindowsThatCoverIt(t *testing.T) {
 func TestClosingChangesAStateAndNoFingerprint(t *testing.T) {
 	m := newModel(t, june(2, 0, 9))
 	m.round(0, "")
-	state := func() State { return NewPlan(m.tables, m.snapshot, m.now).Steps[m.tables[0]][0].State() }
+	state := func() State {
+		plan := NewPlan(m.tables, m.snapshot, m.now)
+		return plan.State(plan.Steps[m.tables[0]][0])
+	}
 	assert.Equal(t, Provisional, state())
 	m.advance(june(2, 0, 10))
 	assert.Equal(t, Closed, state())
@@ -152,4 +155,13 @@ func TestOpenWindowsGoFirstAndShareOneDecode(t *testing.T) {
 		}
 	}
 	assert.Equal(t, []string{"2026-06-03 3", "2026-06-01 3", "2026-06-02 3"}, decodes)
+}
+
+func TestWhatABlockedWindowHoldsBackIsNotUrgent(t *testing.T) {
+	m := newModel(t, june(1, 12, 0))
+	m.snapshot.Published[catalog.Slot{Cell: catalog.Cell{Table: "orders", Start: june(1, 0, 0).Unix()}, Place: inStore}] = catalog.Publication{
+		Fingerprint: "of fewer records", Definition: m.tables[0].definition,
+	}
+	m.pace.restUntil[m.tables[0].Stream] = june(1, 12, 1)
+	assert.Empty(t, m.round(0, ""))
 }

@@ -74,14 +74,9 @@ func (b *builder) settle(ctx context.Context, plan *Plan) error {
 	if err := b.lease.Renew(ctx, b.Now()); err != nil {
 		return err
 	}
-	for _, sink := range b.sinks {
-		for _, table := range b.tables {
-			if table.Sink == nil {
-				continue
-			}
-			if err := sink.Settle(ctx, table.Sink, plan.outline(table, sink.Name())); err != nil {
-				return err
-			}
+	for _, table := range b.tables {
+		if err := b.settleTable(ctx, plan, table); err != nil {
+			return err
 		}
 	}
 	// Only now does no view point at what is to go.
@@ -91,6 +86,25 @@ func (b *builder) settle(ctx context.Context, plan *Plan) error {
 		}
 	}
 	return b.showWindows(ctx, plan)
+}
+
+func (b *builder) settleTable(ctx context.Context, plan *Plan, table *Table) error {
+	if table.Sink == nil {
+		return nil
+	}
+	unswapped := false
+	for _, sink := range b.sinks {
+		shown, err := sink.Settle(ctx, table.Sink, plan.outline(table, sink.Name()))
+		if err != nil {
+			return err
+		}
+		unswapped = unswapped || !shown
+	}
+	if unswapped == plan.snapshot.Unswapped[table.Name] {
+		return nil
+	}
+	plan.snapshot.Unswapped[table.Name] = unswapped
+	return b.lease.SetUnswapped(ctx, table.Name, unswapped)
 }
 
 func (p *Plan) outline(table *Table, place string) sinks.Outline {
@@ -111,10 +125,15 @@ func (p *Plan) outline(table *Table, place string) sinks.Outline {
 func (b *builder) remove(ctx context.Context, slot catalog.Slot, published catalog.Publication) error {
 	if at := slices.IndexFunc(b.sinks, func(sink sinks.Sink) bool { return sink.Name() == slot.Place }); at >= 0 {
 		table := b.table(slot.Table)
+		shadow, err := b.sinks[at].Vacate(ctx, table.Sink, slot.Start)
+		if err != nil {
+			return err
+		}
+		defer b.discard(ctx, shadow)
 		if err := b.lease.Drifted(ctx, Interrupted, slot); err != nil {
 			return err
 		}
-		if err := b.sinks[at].Remove(ctx, table.Sink, slot.Start); err != nil {
+		if err := shadow.Publish(ctx); err != nil {
 			return err
 		}
 		b.Log.Debug("removed", "sink", slot.Place, "table", slot.Table, "window", time.Unix(slot.Start, 0).In(table.Grid.Zone))

@@ -175,7 +175,7 @@ func (p *Plan) tableStatus(table *Table) *TableStatus {
 		if !step.kept {
 			continue
 		}
-		status.Windows[step.State()]++
+		status.Windows[p.State(step)]++
 		if status.Last = step.Label(); status.First == "" {
 			status.First = status.Last
 		}
@@ -192,6 +192,10 @@ func (p *Plan) tableStatus(table *Table) *TableStatus {
 func (p *Plan) Problems() []Problem {
 	problems := []Problem{}
 	for _, table := range p.tables {
+		if p.snapshot.Unswapped[table.Name] {
+			problems = append(problems, Problem{Table: table.Name,
+				Message: "its layout has changed, and readers see the old table, without new rows, until each of that one's windows is built"})
+		}
 		for _, step := range p.Steps[table] {
 			problem := Problem{Table: table.DeclaredName(), Window: step.Label()}
 			switch {

@@ -47,6 +47,10 @@ type verifier struct {
 // Verify checks the store against the catalog, the sinks against the catalog, and the published
 // tables against their definitions, from raw. It changes nothing that anyone reads.
 func (e *Engine) Verify(ctx context.Context) (*Verdict, error) {
+	epoch, building, err := e.catalog.Builder(ctx, e.Now())
+	if err != nil {
+		return nil, err
+	}
 	plan, err := e.Plan(ctx)
 	if err != nil {
 		return nil, err
@@ -79,6 +83,11 @@ func (e *Engine) Verify(ctx context.Context) (*Verdict, error) {
 			err = errors.Join(v.checkStaging(ctx, table), v.recompute(ctx, table))
 		}
 		if err != nil {
+			return nil, err
+		}
+	}
+	if !building {
+		if err := v.checkNewest(ctx, epoch); err != nil {
 			return nil, err
 		}
 	}
@@ -177,6 +186,37 @@ func (v *verifier) checkSinks(ctx context.Context, table *Table) error {
 		}
 	}
 	return nil
+}
+
+// checkNewest compares each view of the newest partition with that partition. A builder moves views
+// only after a round, so a difference counts only if none has been at work since the epoch.
+func (v *verifier) checkNewest(ctx context.Context, epoch int64) error {
+	var problems []Problem
+	for _, table := range v.tables {
+		if table.Sink == nil || table.Sink.Newest == "" || v.plan.snapshot.Unswapped[table.Name] {
+			continue
+		}
+		for _, sink := range v.sinks {
+			newest := catalog.Slot{Cell: catalog.Cell{Table: table.Name, Start: v.plan.outline(table, sink.Name()).Newest}, Place: sink.Name()}
+			published := v.plan.snapshot.Published[newest]
+			if published.Fingerprint == "" {
+				continue
+			}
+			shown, err := sink.NewestDigest(ctx, table.Sink)
+			if err != nil {
+				return err
+			}
+			v.partitions.Checked++
+			if message := describeDifference("the view in "+sink.Name(), shown, digestOf(published), "are the newest"); message != "" {
+				problems = append(problems, Problem{Table: table.Name, Message: message})
+			}
+		}
+	}
+	latest, _, err := v.catalog.Builder(ctx, v.Now())
+	if latest == epoch {
+		v.partitions.Problems = append(v.partitions.Problems, problems...)
+	}
+	return err
 }
 
 func digestOf(published catalog.Publication) sinks.Digest {

@@ -81,7 +81,7 @@ func (p *Plan) appendWindow(columns []*vector.Vector, events *Table, step *Step)
 	}
 	shown := p.shown(step)
 	columns[0].AppendText([]byte(step.Table.Name))
-	columns[1].AppendText([]byte(step.State()))
+	columns[1].AppendText([]byte(p.State(step)))
 	for i, number := range []int64{step.Window.Start, step.Window.End, shown.Rows, rejects, shown.At.UnixMilli()} {
 		columns[2+i].Append(schemas.Value{Word: number})
 	}
@@ -102,5 +102,6 @@ func (b *builder) replaceWhole(ctx context.Context, sink sinks.Sink, table *sink
 	if err := shadow.Publish(ctx); err != nil {
 		return err
 	}
-	return sink.Settle(ctx, table, sinks.Outline{})
+	_, err = sink.Settle(ctx, table, sinks.Outline{})
+	return err
 }

@@ -102,6 +102,9 @@ CREATE TABLE publications (
     PRIMARY KEY (table_name, window_start, place)
 );
 
+-- The tables whose new layout is being built beside the one that readers still see.
+CREATE TABLE unswapped (table_name TEXT PRIMARY KEY);
+
 CREATE TABLE attempts (
     id           INTEGER PRIMARY KEY,
     table_name   TEXT    NOT NULL,
@@ -112,7 +115,7 @@ CREATE TABLE attempts (
     finished_at  BIGINT  NOT NULL DEFAULT 0,
     row_count    BIGINT  NOT NULL DEFAULT 0,
     error        TEXT    NOT NULL DEFAULT '',
-    -- True from a window's first try until one succeeds.
+    -- True from a window's first try until one needs no other after it.
     unresolved   BOOLEAN NOT NULL DEFAULT TRUE
 );
 CREATE INDEX attempts_unresolved ON attempts (table_name, window_start) WHERE unresolved;
