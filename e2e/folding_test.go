@@ -133,7 +133,7 @@ func TestFailedDayIsCaughtUpDaysLaterAndFoldedOnce(t *testing.T) {
 		}
 		return nil
 	}
-	assert.Equal(t, []engine.Problem{{Table: "totals", Window: "2026-03-21", Message: "failed: disk full"}}, r.once().Problems)
+	assert.Equal(t, []engine.Problem{{Table: "totals", Window: "2026-03-21", Message: "the last attempt failed: disk full"}}, r.once().Problems)
 	r.expect("SELECT qty FROM totals", "1")
 	r.expect("SELECT state FROM _windrow_windows WHERE table = 'totals' ORDER BY window_start", "closed", "stale")
 
@@ -193,4 +193,15 @@ func TestKeepLeavesTheNewestPartitionUntilALaterOneIsPublished(t *testing.T) {
 	r.Send(0, order(3, 3, "ann", 2))
 	r.onceClean()
 	r.expect(historyByDay, "3 3")
+}
+
+func TestSummaryFollowsItsStreamIntoAnotherTimeZone(t *testing.T) {
+	r := newRig(t, 1, shop)
+	r.Send(0, order(1, 1, "ann", 1), strings.Replace(order(2, 1, "ann", 2), "T12", "T20", 1))
+	r.onceClean()
+	r.define("timezone: Asia/Seoul" + strings.ReplaceAll(shop, "orders", "korean_orders"))
+	assert.Empty(t, r.once().Problems)
+	r.verifyClean()
+	r.expect(historyByDay, "1 1", "2 3", "3 3")
+	r.expect(fmt.Sprintf("SELECT count(), sum(qty) FROM file('%s/lake/totals_history/*/*.parquet')", r.dir), "3 7")
 }

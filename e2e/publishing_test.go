@@ -307,7 +307,7 @@ func TestDamagedStatesAreMadeAgainFromRaw(t *testing.T) {
 }
 
 func TestVerifyFindsEachKindOfDifference(t *testing.T) {
-	r := newRig(t, 1, shop+"  means: {sql: 'SELECT customer, avg(qty) AS mean FROM orders GROUP BY customer;'}\n")
+	r := newRig(t, 1, shop+"  means: {sql: 'SELECT customer, avg(qty) AS mean, FROM orders /* ; */ GROUP BY customer;; -- done'}\n")
 	r.Send(0, order(1, 1, "ann", 1), order(2, 2, "ann", 2))
 	r.onceClean()
 	r.Query("ALTER TABLE totals_history UPDATE qty = 9 WHERE toDayOfMonth(window_start) = 2 SETTINGS mutations_sync = 1")

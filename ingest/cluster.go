@@ -107,6 +107,8 @@ func (c *Cluster) agreeOnMetadata(ctx context.Context) error {
 	if c.metadataVersion != 0 {
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, 2*dialTimeout)
+	defer cancel()
 	versions, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, c.via(anyBroker))
 	if err != nil {
 		return err

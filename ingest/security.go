@@ -98,6 +98,8 @@ func (c *Cluster) explain(err error) error {
 		return fmt.Errorf("the broker at %s does not take a login by %s; check kafka.sasl", c.address, c.transport.SASL.Name())
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET):
 		return fmt.Errorf("the broker at %s hung up (%w); if it always does, check kafka.tls and kafka.sasl", c.address, err)
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("no Kafka broker answered at %s: %w", c.address, err)
 	default:
 		return fmt.Errorf("cannot reach Kafka at %s: %w", c.address, err)
 	}

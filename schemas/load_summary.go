@@ -1,12 +1,14 @@
 package schemas
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
+	"strings"
 )
 
-// lastSemicolon is cut off, so that the SQL can stand in a subquery.
-var lastSemicolon = regexp.MustCompile(`;\s*(--[^\n']*\s*)*$`)
+// commentsAndQuotes matches line comments, and whatever may hold two dashes without being one.
+var commentsAndQuotes = regexp.MustCompile(`--.*|/\*(?s:.*?)\*/|'(?:[^'\\]|\\.)*'|"[^"]*"|` + "`[^`]*`")
 
 func (l *loader) loadSummary(name string, s setting, streams map[string]*Stream) *Summary {
 	s.only("description", "sql", "span", "window", "keep")
@@ -14,7 +16,7 @@ func (l *loader) loadSummary(name string, s setting, streams map[string]*Stream)
 	summary := &Summary{
 		Name:        name,
 		Description: s.get("description").text(),
-		SQL:         lastSemicolon.ReplaceAllString(sql.text(), ""),
+		SQL:         loadSQL(sql),
 		Span:        parsed(s.get("span"), Span{}, parseSpan),
 		Keep:        parsed(s.get("keep"), Length{}, ParseLength),
 	}
@@ -40,6 +42,17 @@ func (l *loader) loadSummary(name string, s setting, streams map[string]*Stream)
 	}
 	l.checkWindowCount(s, summary.Stream, summary.Grid, summary.Keep)
 	return summary
+}
+
+// loadSQL refuses a comment that is longer than in the file: YAML joins the lines of every style but
+// `|`, and the comment would then swallow those after it.
+func loadSQL(s setting) string {
+	for _, match := range commentsAndQuotes.FindAllString(s.text(), -1) {
+		if strings.HasPrefix(match, "--") && !bytes.Contains(s.source, []byte(strings.TrimSpace(match))) {
+			s.failf("YAML joins these lines, so the -- comment would hide the rest of the SQL; write `sql: |` instead")
+		}
+	}
+	return s.text()
 }
 
 func parseSpan(text string) (Span, error) {

@@ -78,7 +78,7 @@ func TestFaultsNameTheirFileLineAndCause(t *testing.T) {
 		{`9092}"]}`, `9092}"], sasl: {mechanism: plain, user: ann}}`, "targets.dev.kafka.sasl.password: this is required"},
 		{`9092}"]}`, `9092}"], sasl: {mechanism: oauthbearer, token_url: "http://login.example"}}`, "must be https://"},
 		{`9092}"]}`, `9092}"], tls: {cert_file: me.pem}}`, "cert_file and key_file go together"},
-		{"    time: ts", "\ttime: ts", "not valid YAML"},
+		{"    time: ts", "\ttime: ts", "indent with spaces, not tabs"},
 		{"time: ts", "time: ts\n    time: id", "windrow.yml:15: streams.orders.time: this key is given twice"},
 		{"time: ts", "time: id", `windrow.yml:14: streams.orders.time: "id" is String, and this needs a date or a time`},
 		{"time: ts", "time: ts\n    key: [city]", `windrow.yml:15: streams.orders.key: "city" is Nullable(String)`},
@@ -118,6 +118,17 @@ func TestALoginGoesOverTLSUnlessToldOtherwise(t *testing.T) {
 	}
 }
 
+func TestACommentNeverHidesTheLinesAfterIt(t *testing.T) {
+	const lines = "SELECT count() AS n FROM orders -- it's the large ones\n      WHERE qty > 5 AND id != '--'"
+	head, _, _ := strings.Cut(sound, "SELECT city")
+	assert.NotNil(t, mustLoad(t, head+"|\n      "+lines).Summaries[0].Query.Where)
+	assert.NotNil(t, mustLoad(t, head+">\n      "+strings.Replace(lines, "-- it's the large ones", "", 1)+" -- last").Summaries[0].Query.Where)
+	for _, joined := range []string{">\n      " + lines, lines, `"` + lines + `"`} {
+		_, err := loadFiles(t, "", map[string]string{ProjectFile: head + joined})
+		require.ErrorContains(t, err, "write `sql: |` instead")
+	}
+}
+
 func TestVariablesStayText(t *testing.T) {
 	t.Setenv("BROKERS", "a:1, b:2")
 	t.Setenv("SECRET", `"}, x: ${BROKERS} #`)
@@ -149,8 +160,9 @@ func TestSQLOutsideTheAllowListIsRefusedByName(t *testing.T) {
 		"SELECT sum(qty) / count() FROM orders":                           "the operator /",
 		"SELECT count() FROM orders WHERE ts > now()":                     "the function now",
 		"SELECT count() FROM orders WHERE id LIKE 'a%'":                   "the operator LIKE",
-		"SELECT count() FROM orders WHERE qty BETWEEN 1 AND 2":            "qty BETWEEN 1 AND 2 is not supported",
-		"SELECT sum(CASE WHEN qty > 1 THEN 1 END) FROM orders":            "CASE WHEN",
+		"SELECT count() FROM orders WHERE qty BETWEEN 1 AND 2":            "BETWEEN, unlike >= AND <=, is not supported",
+		"SELECT sum(CASE WHEN qty > 1 THEN 1 END) FROM orders":            "CASE, unlike if(),",
+		"SELECT COUNTIF(qty > 1) FROM orders":                             "is spelled countIf",
 		"SELECT id FROM orders GROUP BY id HAVING count() > 1":            "HAVING",
 		"SELECT id FROM orders GROUP BY id WITH ROLLUP":                   "ROLLUP",
 		"SELECT id FROM orders GROUP BY id WITH TOTALS":                   "TOTALS",
@@ -179,7 +191,7 @@ func TestSQLOutsideTheAllowListIsRefusedByName(t *testing.T) {
 		"SELECT count() FROM ordres":                                      `did you mean "orders"`,
 		"SELECT 1 FROM orders":                                            "needs an aggregate or a GROUP BY",
 		"DROP TABLE orders":                                               "one SELECT",
-		"SELECT count( FROM orders":                                       "cannot parse",
+		"SELECT count( FROM orders":                                       "the SQL is not valid",
 	} {
 		_, _, err := ParseQuery(sql, streams)
 		assert.ErrorContains(t, err, want, sql)

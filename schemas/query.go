@@ -113,11 +113,6 @@ func (q *Query) Result() string {
 	return text.String()
 }
 
-// BreaksTies reports whether the result can depend on the order of the events.
-func (q *Query) BreaksTies() bool {
-	return slices.ContainsFunc(q.Aggregates, func(e *Expr) bool { return e.Op == OpArgMin || e.Op == OpArgMax })
-}
-
 // KeyColumns names the output columns that are GROUP BY keys.
 func (q *Query) KeyColumns() []string {
 	var names []string

@@ -3,6 +3,7 @@ package schemas
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -30,8 +31,7 @@ var scalarFunctions = map[Op]function{
 // anyCase holds the names that ClickHouse takes in upper case too.
 var anyCase = map[string]string{
 	"count": "count", "sum": "sum", "min": "min", "max": "max", "avg": "avg", "if": "if", "coalesce": "coalesce",
-	"countif": "countIf", "sumif": "sumIf", "minif": "minIf", "maxif": "maxIf", "avgif": "avgIf",
-	"countdistinct": "uniqExact", "countdistinctif": "uniqExactIf", "isnull": "isNull", "not": "not",
+	"countdistinct": "uniqExact", "isnull": "isNull", "not": "not",
 }
 
 var (
@@ -53,13 +53,24 @@ func (b *binder) bindCall(t term) (*Expr, error) {
 	}
 	scalar, ok := scalarFunctions[op]
 	if !ok {
-		return nil, notFolded("the function " + t.text)
+		return nil, unknownFunction(t.text)
 	}
 	bind := b.bind
 	if op == OpIf || op == "coalesce" {
 		bind = b.bindOrNull
 	}
 	return scalar.apply(op, t, bind)
+}
+
+func unknownFunction(name string) error {
+	known := slices.Collect(maps.Keys(scalarFunctions))
+	for aggregate := range aggregateFunctions {
+		known = append(known, aggregate, aggregate+"If")
+	}
+	if at := slices.IndexFunc(known, func(op Op) bool { return strings.EqualFold(string(op), name) }); at >= 0 {
+		return fmt.Errorf("the function %s is spelled %s", name, known[at])
+	}
+	return notFolded("the function " + name)
 }
 
 func (f function) apply(op Op, t term, bind func(term) (*Expr, error)) (*Expr, error) {

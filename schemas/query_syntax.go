@@ -64,7 +64,7 @@ func notFolded(construct string) error {
 func parseSelect(text string) (*selectSyntax, error) {
 	statements, err := sql.NewParser(text).ParseStmts()
 	if err != nil {
-		return nil, fmt.Errorf("cannot parse the SQL: %s", strings.TrimSpace(err.Error()))
+		return nil, fmt.Errorf("the SQL is not valid, or not among what docs/summaries.md lists: %s", strings.TrimSpace(err.Error()))
 	}
 	var query *sql.SelectQuery
 	if len(statements) == 1 {

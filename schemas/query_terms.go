@@ -60,6 +60,10 @@ func readTerm(node sql.Expr) (term, error) {
 		return readBinary(node)
 	case *sql.FunctionExpr:
 		return readFunction(node)
+	case *sql.BetweenClause:
+		return term{}, notFolded("BETWEEN, unlike >= AND <=,")
+	case *sql.CaseExpr:
+		return term{}, notFolded("CASE, unlike if(),")
 	case *sql.SubQuery, *sql.SelectQuery:
 		return term{}, notFolded("a subquery")
 	}

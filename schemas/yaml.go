@@ -20,20 +20,28 @@ type setting struct {
 	path  string
 	node  *yaml.Node
 	fault *error
+	// source is the whole file.
+	source []byte
 	// expands says whether ${VARIABLES} are filled in.
 	expands bool
 }
 
-var yamlFault = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+var (
+	yamlFault = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	tabIndent = regexp.MustCompile(`(?m)^ *\t`)
+)
 
 func readYAML(file string, content []byte, fault *error) setting {
-	root := setting{file: file, line: 1, fault: fault}
+	root := setting{file: file, line: 1, fault: fault, source: content}
 	var document yaml.Node
 	if err := yaml.Unmarshal(content, &document); err != nil {
 		message := err.Error()
 		if parts := yamlFault.FindStringSubmatch(message); parts != nil {
 			root.line, _ = strconv.Atoi(parts[1])
 			message = parts[2]
+		}
+		if tabIndent.Match(content) {
+			message += "; indent with spaces, not tabs"
 		}
 		root.failf("not valid YAML: %s", message)
 	}

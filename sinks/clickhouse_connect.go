@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/column"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"windrow/schemas"
@@ -195,6 +196,9 @@ func (e serverError) Error() string {
 	if refused, ok := errors.AsType[*clickhouse.Exception](e.cause); ok {
 		message, _, _ := strings.Cut(refused.Message, "\n\n")
 		return fmt.Sprintf("ClickHouse at %s: %s (code %d)", e.address, strings.TrimSpace(message), refused.Code)
+	}
+	if unreadable, ok := errors.AsType[*column.UnsupportedColumnTypeError](e.cause); ok {
+		return unreadable.Error() + "; select it with toString()"
 	}
 	cause := e.cause
 	if request, ok := errors.AsType[*url.Error](cause); ok {

@@ -2,8 +2,10 @@ package sinks
 
 import (
 	"context"
+	dbsql "database/sql"
 	"errors"
 	"reflect"
+	"regexp"
 	"time"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -58,12 +60,17 @@ func (c *ClickHouse) Count(ctx context.Context, sql string) (int64, error) {
 	return int64(counted[0].N), nil
 }
 
+var formatClause = regexp.MustCompile(`(?i:\sFORMAT)\s+(?i:CSV|TSV|Tab|JSON|Pretty|Vertical|Values|Markdown|Parquet|Arrow|Native|Null)\w*[\s;]*$`)
+
 // ResultColumn is a column of a query's result, with ClickHouse's name for its type.
 type ResultColumn struct{ Name, Type string }
 
 // Query runs a user's statement, read-only. It calls header once, and then row with each row, whose
 // values are of the Go types that the driver chooses, and last until row returns.
 func (c *ClickHouse) Query(ctx context.Context, sql string, header func([]ResultColumn), row func([]reflect.Value) error) error {
+	if formatClause.MatchString(sql) {
+		return &schemas.Error{Message: "leave out the FORMAT clause; the result is a table, or JSON with --json"}
+	}
 	if err := c.connect(ctx, false); err != nil {
 		return err
 	}
@@ -83,12 +90,21 @@ func (c *ClickHouse) Query(ctx context.Context, sql string, header func([]Result
 		values, into = append(values, pointer.Elem()), append(into, pointer.Interface())
 	}
 	header(columns)
-	for err == nil && rows.Next() {
+	read := func(scan func(...any) error) error {
 		for _, value := range values {
 			value.SetZero() // The driver leaves a pointer as it is for NULL.
 		}
-		if err = rows.Scan(into...); err == nil {
-			err = row(values)
+		if err := scan(into...); err != nil {
+			return err
+		}
+		return row(values)
+	}
+	for err == nil && rows.Next() {
+		err = read(rows.Scan)
+	}
+	if err == nil {
+		if err = read(rows.Totals); errors.Is(err, dbsql.ErrNoRows) { // WITH TOTALS adds a last row.
+			err = nil
 		}
 	}
 	return errors.Join(err, c.explain(rows.Close()))

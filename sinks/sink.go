@@ -28,7 +28,7 @@ type Table struct {
 // Layout changes whenever partitions written before could not lie beside new ones.
 func (t *Table) Layout() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%v %q", t.Grid, t.OrderBy)
+	fmt.Fprintf(&text, "%q %v %q", t.Name, t.Grid, t.OrderBy)
 	for _, column := range t.Columns {
 		fmt.Fprintf(&text, " %q %s", column.Name, column.Type)
 	}

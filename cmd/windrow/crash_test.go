@@ -168,14 +168,15 @@ func TestKafkaConsumerKilledBetweenFileAndCommit(t *testing.T) {
 	testbed.Eventually(t, "both have written a file that is not committed", func() bool {
 		if lock != nil { // One was held up in a commit of no records instead.
 			require.NoError(t, lock.Rollback())
+			s.await("SELECT count() FROM orders", fmt.Sprint(sent))
 		}
 		var err error
 		lock, err = db.BeginTx(t.Context(), nil)
 		require.NoError(t, err)
 		before := s.stagedFiles()
-		s.send(sent+1, sent+100, 1)
-		sent += 100
-		time.Sleep(600 * time.Millisecond)
+		s.send(sent+1, sent+20, 1)
+		sent += 20
+		time.Sleep(time.Second)
 		return s.stagedFiles() >= before+2
 	})
 	kill(first)

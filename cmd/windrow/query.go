@@ -43,6 +43,9 @@ func (a *app) queryCommand() *cobra.Command {
 		}),
 	}
 	jsonFlag(command, &asJSON)
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSQL that begins with a comment goes after `--`", err)
+	})
 	return command
 }
 
@@ -101,9 +104,12 @@ func cellOf(value reflect.Value, t schemas.Type) cell {
 	case string:
 		return textCell(v)
 	}
+	if value.CanAddr() {
+		value = value.Addr() // The driver's JSON type marshals through a pointer only.
+	}
 	encoded, err := json.Marshal(value.Interface())
 	if err != nil {
-		return textCell(fmt.Sprint(value))
+		return textCell(fmt.Sprint(reflect.Indirect(value)))
 	}
 	if text, err := strconv.Unquote(string(encoded)); err == nil {
 		return cell{text, string(encoded)}
@@ -129,7 +135,9 @@ func queryAsTable(ctx context.Context, server *sinks.ClickHouse, sql string) err
 		rows = append(rows, row)
 		return nil
 	})
-	if err == nil {
+	if err == nil && len(rows) == 0 {
+		fmt.Println("No rows.")
+	} else if err == nil {
 		printTable(names, rows)
 	}
 	return err

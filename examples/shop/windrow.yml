@@ -34,20 +34,20 @@ summaries:
   customer_totals:
     description: All that each customer has ever bought.
     span: cumulative
-    sql: >
+    sql: |
       SELECT customer, count() AS buy_cnt, sum(price * qty) AS revenue
       FROM orders WHERE status != 'cancelled' GROUP BY customer
 
   country_daily:
     description: Orders and buyers by day.
-    sql: >
+    sql: |
       SELECT country, count() AS order_cnt, uniqExact(customer) AS buyers
       FROM orders GROUP BY country
 
   country_last_7d:
     description: Revenue and cancellations over the last seven days.
     span: 7d
-    sql: >
+    sql: |
       SELECT country, sumIf(price * qty, status != 'cancelled') AS revenue,
              countIf(status = 'cancelled') AS cancelled
       FROM orders GROUP BY country

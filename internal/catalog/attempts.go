@@ -12,6 +12,8 @@ type Attempt struct {
 	// Try counts from one since the cell was last built.
 	Try    int
 	Reason string
+	// Definition hashes the table's, as in a Publication.
+	Definition string
 	// Finished is zero while it runs, and if it was interrupted.
 	Started, Finished time.Time
 	Rows              int64
@@ -21,12 +23,12 @@ type Attempt struct {
 }
 
 // Begin records that an attempt has started, so that it is on record whatever becomes of it.
-func (l *Lease) Begin(ctx context.Context, cell Cell, reason string, now time.Time) (Attempt, error) {
-	a := Attempt{Cell: cell, Reason: reason, Started: now}
+func (l *Lease) Begin(ctx context.Context, cell Cell, reason, definition string, now time.Time) (Attempt, error) {
+	a := Attempt{Cell: cell, Reason: reason, Definition: definition, Started: now}
 	err := l.write(ctx, func(tx *txn) {
-		tx.get(`INSERT INTO attempts (table_name, window_start, reason, started_at, try)
-			SELECT $1, $2, $3, $4, count(*) + 1 FROM attempts WHERE table_name = $1 AND window_start = $2 AND unresolved RETURNING id, try`,
-			args{cell.Table, cell.Start, reason, now.UnixMilli()}, &a.ID, &a.Try)
+		tx.get(`INSERT INTO attempts (table_name, window_start, reason, definition, started_at, try)
+			SELECT $1, $2, $3, $4, $5, count(*) + 1 FROM attempts WHERE table_name = $1 AND window_start = $2 AND unresolved RETURNING id, try`,
+			args{cell.Table, cell.Start, reason, definition, now.UnixMilli()}, &a.ID, &a.Try)
 	})
 	return a, err
 }
@@ -54,8 +56,8 @@ func (c *Catalog) Attempts(ctx context.Context, latest int) (attempts []Attempt,
 
 func readAttempts(tx *txn, condition string, values ...any) (attempts []Attempt) {
 	var a Attempt
-	tx.each(`SELECT id, table_name, window_start, try, reason, started_at, finished_at, row_count, error FROM attempts WHERE `+condition+` ORDER BY id`,
+	tx.each(`SELECT id, table_name, window_start, try, reason, definition, started_at, finished_at, row_count, error FROM attempts WHERE `+condition+` ORDER BY id`,
 		values, func() { attempts = append(attempts, a) },
-		&a.ID, &a.Table, &a.Start, &a.Try, &a.Reason, millis{&a.Started}, millis{&a.Finished}, &a.Rows, &a.Error)
+		&a.ID, &a.Table, &a.Start, &a.Try, &a.Reason, &a.Definition, millis{&a.Started}, millis{&a.Finished}, &a.Rows, &a.Error)
 	return attempts
 }

@@ -138,6 +138,8 @@ func (c *Catalog) initialize(tx *txn, owner string, mark marker) error {
 	if version == 0 {
 		tx.exec(`INSERT INTO store (id, owner) VALUES ($1, $2)`, strings.ToLower(rand.Text()[:8]), owner)
 	}
+	// A store that has only been looked at is anybody's.
+	tx.exec(`UPDATE store SET owner = $1 WHERE owner != $1 AND NOT EXISTS (SELECT 1 FROM definitions)`, owner)
 	var madeFor string
 	tx.get(`SELECT id, owner FROM store`, nil, &c.StoreID, &madeFor)
 	switch {

@@ -94,7 +94,7 @@ func TestLeasePassesOnWhenItRunsOutOrItsHolderDies(t *testing.T) {
 	require.NoError(t, held.Renew(ctx, now.Add(time.Second)))
 	assert.Nil(t, acquire(second, now.Add(catalog.LeaseTerm)))
 	cell := catalog.Cell{Table: "s"}
-	attempt, err := held.Begin(ctx, cell, "new", now)
+	attempt, err := held.Begin(ctx, cell, "new", "", now)
 	require.NoError(t, err)
 
 	taken := acquire(second, now.Add(time.Second+catalog.LeaseTerm))
@@ -103,7 +103,7 @@ func TestLeasePassesOnWhenItRunsOutOrItsHolderDies(t *testing.T) {
 	require.ErrorIs(t, held.Finish(ctx, attempt, nil), catalog.ErrFenced)
 	require.NoError(t, held.Release(ctx))
 	assert.Nil(t, acquire(first, now))
-	again, err := taken.Begin(ctx, cell, "new", now)
+	again, err := taken.Begin(ctx, cell, "new", "", now)
 	require.NoError(t, err)
 	assert.Equal(t, 2, again.Try)
 
@@ -124,7 +124,7 @@ func TestStoresThatCannotBeTrustedAreRefused(t *testing.T) {
 			return os.WriteFile(store.Path("store.json"), []byte(`{"format":99}`), 0o600)
 		},
 		"version 2, from a newer Windrow": alter("INSERT INTO migrations VALUES (2)"),
-		"it belongs to shop/prod":         alter("UPDATE store SET owner = 'shop/prod'"),
+		"it belongs to shop/prod":         alter("UPDATE store SET owner = 'shop/prod'; INSERT INTO definitions VALUES (1, '', 0)"),
 	} {
 		store := stage.NewStore(t.TempDir())
 		require.NoError(t, open(t, store).Close())

@@ -53,7 +53,7 @@ type Step struct {
 	Blocker *Step
 	// Ledger is a stream window's, as last built.
 	Ledger compact.Ledger
-	// Failure is the error of the last attempt, if the window has not been built since.
+	// Failure is the error of the last attempt, unless the window has been built or redefined since.
 	Failure string
 
 	inputs []*Step
@@ -163,8 +163,8 @@ func (p *Plan) assess(step *Step) {
 	}
 	if len(step.Places) == 0 {
 		step.Blocker = nil
-	} else {
-		step.Failure = p.snapshot.Failed[step.cell()].Error
+	} else if failed := p.snapshot.Failed[step.cell()]; failed.Definition == table.definition {
+		step.Failure = failed.Error
 	}
 	if table.Summary == nil {
 		recorded := p.snapshot.Published[step.slot(inStore)]

@@ -19,7 +19,7 @@ var errBlocked = errors.New("blocked")
 // attempt builds one step, and records what became of it.
 func (j *job) attempt(ctx context.Context, step *Step) (catalog.Attempt, error) {
 	r := j.round
-	attempt, err := r.lease.Begin(ctx, step.cell(), step.Reason, r.Now())
+	attempt, err := r.lease.Begin(ctx, step.cell(), step.Reason, step.Table.definition, r.Now())
 	if err != nil {
 		return attempt, err
 	}

@@ -193,8 +193,10 @@ func (p *Plan) Problems() []Problem {
 	problems := []Problem{}
 	for _, table := range p.tables {
 		if p.snapshot.Unswapped[table.Name] {
-			problems = append(problems, Problem{Table: table.Name,
-				Message: "its layout has changed, and readers see the old table, without new rows, until each of that one's windows is built"})
+			problems = append(problems, Problem{
+				Table:   table.Name,
+				Message: "its layout has changed, and readers see the old table, without new rows, until each of that one's windows is built",
+			})
 		}
 		for _, step := range p.Steps[table] {
 			problem := Problem{Table: table.DeclaredName(), Window: step.Label()}
@@ -202,7 +204,7 @@ func (p *Plan) Problems() []Problem {
 			case step.Blocker == step:
 				problem.Message = "blocked: " + describeRejects(step.Ledger) + "; see `windrow rejects`, then mend the columns or raise max_rejected"
 			case step.Blocker == nil && step.Failure != "":
-				problem.Message = "failed: " + step.Failure
+				problem.Message = "the last attempt failed: " + step.Failure
 			default:
 				continue
 			}

@@ -121,9 +121,11 @@ func (v *verifier) compareSummary(ctx context.Context, table *Table, scratch *si
 			continue
 		}
 		v.recomputed.Checked++
-		var differing int64
-		differing, err = server.Count(ctx, models.DifferingRows(table.Summary, step.Window, published, scratch.Name))
-		if differing > 0 {
+		differing, refusal := server.Count(ctx, models.DifferingRows(table.Summary, step.Window, published, scratch.Name))
+		if refusal != nil {
+			v.recomputed.Problems = append(v.recomputed.Problems, Problem{table.Name, step.Label(), fmt.Sprintf("its SQL could not be run: %.300s", refusal)})
+			published, err = "", ctx.Err()
+		} else if differing > 0 {
 			err = v.differs(ctx, v.recomputed, step.slot(server.Name()), fmt.Sprintf("%d rows differ from its SQL run from scratch", differing))
 		}
 	}

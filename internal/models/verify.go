@@ -51,17 +51,15 @@ UNION ALL SELECT *, true FROM (%s)
 
 // fromScratch is the summary's SQL, with the stream's name standing for its span's events.
 func fromScratch(summary *schemas.Summary, window schemas.Window, events string) string {
-	span, query := summary.Covers(window), summary.SQL
-	if summary.Query.BreaksTies() {
-		query = breakTiesByPosition(query)
-	}
+	span, query := summary.Covers(window), asSubquery(summary.SQL)
 	return fmt.Sprintf("WITH %s AS (SELECT * FROM %s WHERE %s >= toDateTime(%d) AND %[3]s < toDateTime(%[5]d))\n%s\n",
 		schemas.QuoteName(summary.Stream.Name), schemas.QuoteName(events), schemas.WindowColumn, span.Start, span.End, query)
 }
 
-// breakTiesByPosition spells out in argMin and argMax that the lowest position wins a tie, where
-// ClickHouse would take any. A tuple is never NULL, so NULL values are left out by hand.
-func breakTiesByPosition(query string) string {
+// asSubquery drops comments and semicolons, and spells out in argMin and argMax that the lowest
+// position wins a tie, where ClickHouse would take any. A tuple is never NULL, so NULL values are
+// left out by hand.
+func asSubquery(query string) string {
 	statements, _ := sql.NewParser(query).ParseStmts() // It parsed when the project was loaded.
 	sql.Walk(statements[0], func(node sql.Expr) bool {
 		call, isCall := node.(*sql.FunctionExpr)

@@ -111,6 +111,7 @@ CREATE TABLE attempts (
     window_start BIGINT  NOT NULL,
     try          INTEGER NOT NULL,
     reason       TEXT    NOT NULL,
+    definition   TEXT    NOT NULL,
     started_at   BIGINT  NOT NULL,
     finished_at  BIGINT  NOT NULL DEFAULT 0,
     row_count    BIGINT  NOT NULL DEFAULT 0,
