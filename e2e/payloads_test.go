@@ -9,8 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"windrow/internal/engine"
 )
 
 func TestSpellingsOfOneInstant(t *testing.T) {
@@ -99,7 +97,7 @@ func TestDuplicatesGoByPositionOrVersion(t *testing.T) {
 	ledger := r.onceClean()
 	assert.Equal(t, []int64{4, 4, 3}, []int64{ledger.Accepted, ledger.Duplicates, ledger.Conflicts})
 	r.expect("SELECT customer FROM orders ORDER BY ts, id", "first partition", "same", "tie, earlier", "other day")
-	assert.Contains(t, ask(r, (*engine.Engine).Verify).Notes, "orders: 1 keys have an event in more than one window, where they are not duplicates")
+	assert.Contains(t, r.verify().Notes, "orders: 1 keys have an event in more than one window, where they are not duplicates")
 
 	r.define(edit(keyed, "key: [id]", "key: [id]\n    version: qty"))
 	assert.Zero(t, r.onceClean().Conflicts)

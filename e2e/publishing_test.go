@@ -288,7 +288,7 @@ func TestDamagedRawIsAnErrorAndNeverFewerRows(t *testing.T) {
 	require.Len(t, problems, 1)
 	assert.Contains(t, problems[0].Message, files[0]+" is missing or damaged")
 	r.expect("SELECT count() FROM orders", "10")
-	assert.Contains(t, fmt.Sprint(ask(r, (*engine.Engine).Verify).Problems()), files[0])
+	assert.Contains(t, fmt.Sprint(r.verify().Problems()), files[0])
 }
 
 func TestDamagedStatesAreMadeAgainFromRaw(t *testing.T) {
@@ -300,7 +300,7 @@ func TestDamagedStatesAreMadeAgainFromRaw(t *testing.T) {
 	for _, state := range states {
 		require.NoError(t, os.WriteFile(state, []byte("noise"), 0o600))
 	}
-	assert.Len(t, ask(r, (*engine.Engine).Verify).Problems(), len(states))
+	assert.Len(t, r.verify().Problems(), len(states))
 	r.Send(0, order(3, 3, "ann", 4))
 	r.onceClean()
 	r.expect("SELECT qty FROM totals", "7")
@@ -316,7 +316,7 @@ func TestVerifyFindsEachKindOfDifference(t *testing.T) {
 	r.Query("DROP VIEW totals")
 	require.NoError(t, os.WriteFile(filepath.Join(r.dir, "lake/orders/window_start=2026-06-02/data.parquet"), []byte("noise"), 0o600))
 	var found []string
-	for _, problem := range ask(r, (*engine.Engine).Verify).Problems() {
+	for _, problem := range r.verify().Problems() {
 		found = append(found, problem.String())
 	}
 	assert.ElementsMatch(t, strings.Split(`orders 2026-06-01: clickhouse holds 2 rows, and 1 were published

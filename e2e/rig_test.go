@@ -196,9 +196,16 @@ func (r *rig) status() *engine.Status {
 	return status
 }
 
+func (r *rig) verify() *engine.Verdict {
+	r.t.Helper()
+	return ask(r, func(e *engine.Engine, ctx context.Context) (*engine.Verdict, error) {
+		return e.Verify(ctx, schemas.Window{End: schemas.NoEnd})
+	})
+}
+
 func (r *rig) verifyClean() {
 	r.t.Helper()
-	require.Empty(r.t, ask(r, (*engine.Engine).Verify).Problems())
+	require.Empty(r.t, r.verify().Problems())
 }
 
 // attempts lists those on a table's window as "try error".

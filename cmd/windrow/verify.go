@@ -11,14 +11,20 @@ import (
 
 func (a *app) verifyCommand() *cobra.Command {
 	var asJSON bool
+	var during timeRange
 	command := &cobra.Command{
 		Use:   "verify",
 		Short: "Check the store, the sinks, and each summary against its SQL run from scratch",
 		Long: "Reads every staged file and every published partition. It loads the events into a scratch\n" +
-			"table in ClickHouse, runs each summary's SQL there, and compares. `windrow rebuild` mends a table that differs.",
+			"table in ClickHouse, runs each summary's SQL there, and compares. --from and --to limit\n" +
+			"that last step. `windrow rebuild` mends a table that differs.",
 		Args: cobra.NoArgs,
 		RunE: a.withProject(func(ctx context.Context, w workspace, _ []string) error {
-			verdict, err := w.Verify(ctx)
+			within, err := during.window(w.project.Zone)
+			if err != nil {
+				return err
+			}
+			verdict, err := w.Verify(ctx, within)
 			a.screen.endProgress()
 			if err != nil {
 				return err
@@ -32,6 +38,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		}),
 	}
 	jsonFlag(command, &asJSON)
+	during.addFlags(command)
 	return command
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"windrow/internal/catalog"
+	"windrow/schemas"
 	"windrow/sinks"
 )
 
@@ -38,6 +39,7 @@ func (v *Verdict) Problems() []Problem {
 // where the catalog has not moved on since.
 type verifier struct {
 	*Engine
+	within                                          schemas.Window
 	plan                                            *Plan
 	files, offsets, ledgers, partitions, recomputed *Check
 	notes                                           []string
@@ -45,8 +47,8 @@ type verifier struct {
 }
 
 // Verify checks the store against the catalog, the sinks against the catalog, and the published
-// tables against their definitions, from raw. It changes nothing that anyone reads.
-func (e *Engine) Verify(ctx context.Context) (*Verdict, error) {
+// windows within a time against their definitions, from raw. It changes nothing that anyone reads.
+func (e *Engine) Verify(ctx context.Context, within schemas.Window) (*Verdict, error) {
 	epoch, building, err := e.catalog.Builder(ctx, e.Now())
 	if err != nil {
 		return nil, err
@@ -61,7 +63,7 @@ func (e *Engine) Verify(ctx context.Context) (*Verdict, error) {
 		return verdict.Checks[len(verdict.Checks)-1]
 	}
 	v := &verifier{
-		Engine: e, plan: plan, notes: []string{},
+		Engine: e, plan: plan, within: within, notes: []string{},
 		files: check("file checksums"), offsets: check("offset ranges"), ledgers: check("window ledgers"),
 		partitions: check("published partitions"), recomputed: check("partitions recomputed from raw"),
 	}

@@ -92,7 +92,9 @@ func (v *verifier) decodeAll(ctx context.Context, events *Table, scratch *sinks.
 	return whole, nil
 }
 
-func (s *Step) comparable() bool { return s.kept && len(s.Places) == 0 }
+func (v *verifier) compares(step *Step) bool {
+	return step.kept && len(step.Places) == 0 && step.Window.Overlaps(v.within)
+}
 
 func (v *verifier) compareEvents(ctx context.Context, events *Table, scratch *sinks.Scratch) error {
 	if events.Sink == nil {
@@ -100,7 +102,7 @@ func (v *verifier) compareEvents(ctx context.Context, events *Table, scratch *si
 	}
 	fresh, err := scratch.Digests(ctx, events.Sink)
 	for _, step := range v.plan.Steps[events] {
-		if err != nil || !step.comparable() {
+		if err != nil || !v.compares(step) {
 			continue
 		}
 		v.recomputed.Checked++
@@ -117,7 +119,7 @@ func (v *verifier) compareSummary(ctx context.Context, table *Table, scratch *si
 	published, err := server.Holder(ctx, table.Sink)
 	for _, step := range v.plan.Steps[table] {
 		v.advance()
-		if err != nil || published == "" || !step.comparable() {
+		if err != nil || published == "" || !v.compares(step) {
 			continue
 		}
 		v.recomputed.Checked++

@@ -23,6 +23,8 @@ type KeySet struct {
 	slots []uint64
 	shift int
 	size  int
+	// touched only keeps the loads in warm from being optimized away.
+	touched uint64
 }
 
 // NewKeySet returns a set of rows with these lanes, and room for some.
@@ -48,18 +50,45 @@ func (s *KeySet) Reserve(rows int) {
 // Add writes each row's id into ids, which is as long as the columns. Rows whose entry is Skip are
 // left out.
 func (s *KeySet) Add(columns []*Vector, ids []int32) {
-	const rowsPerRound = 4096
+	const rowsPerRound = 512
 	var hashes [rowsPerRound]uint64
 	for from := 0; from < len(ids); from += rowsPerRound {
 		round := hashes[:min(rowsPerRound, len(ids)-from)]
 		s.growSlots(s.size + len(round))
 		hashRows(columns, from, round)
+		s.warm(round)
 		for i, hash := range round {
 			if row := from + i; ids[row] != Skip {
 				ids[row] = s.intern(columns, row, hash)
 			}
 		}
 	}
+}
+
+// warm loads what intern is about to compare. Here no load waits for the one before, so the cache
+// misses overlap, which Go has no prefetch instruction for.
+func (s *KeySet) warm(hashes []uint64) {
+	const fitsCache = 1 << 14
+	if len(s.slots) <= fitsCache {
+		return
+	}
+	var touched uint64
+	for _, hash := range hashes {
+		touched += s.slots[hash>>s.shift]
+	}
+	for _, key := range s.Keys {
+		for _, hash := range hashes {
+			slot := s.slots[hash>>s.shift]
+			switch id := int32(slot) - 1; {
+			case (slot^hash)>>32 != 0 || slot == 0:
+			case key.Lane == Text && key.Offsets[id] < int64(len(key.Data)):
+				touched += uint64(key.Data[key.Offsets[id]])
+			case len(key.Words) > 0:
+				touched += uint64(key.Words[id])
+			}
+		}
+	}
+	s.touched = touched
 }
 
 func (s *KeySet) intern(columns []*Vector, row int, hash uint64) int32 {
