@@ -3,31 +3,18 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
+
+	"windrow/internal/testbed"
 )
 
 // server is ClickHouse's HTTP address.
 type server string
 
 func (s server) query(ctx context.Context, sql string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+string(s)+"/?wait_end_of_query=1", strings.NewReader(sql))
-	if err != nil {
-		return "", err
-	}
-	reply, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer reply.Body.Close()
-	body, err := io.ReadAll(reply.Body)
-	if err == nil && reply.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s: %s", sql, body)
-	}
-	return strings.TrimSpace(string(body)), err
+	return testbed.Post(ctx, string(s), "", sql)
 }
 
 func (s server) exec(ctx context.Context, statements ...string) error {

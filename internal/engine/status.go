@@ -3,11 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
-
-	"windrow/internal/catalog"
-	"windrow/schemas"
 )
 
 // Status is where a project stands.
@@ -62,20 +58,6 @@ type TableStatus struct {
 	Last          string     `json:"last"`
 	Rows          int64      `json:"rows"`
 	LastPublished *time.Time `json:"last_published"`
-}
-
-// Problem is something wrong with a table, or with one window of it.
-type Problem struct {
-	Table   string `json:"table"`
-	Window  string `json:"window,omitempty"`
-	Message string `json:"message"`
-}
-
-func (p Problem) String() string {
-	if p.Window == "" {
-		return p.Table + ": " + p.Message
-	}
-	return fmt.Sprintf("%s %s: %s", p.Table, p.Window, p.Message)
 }
 
 // Status reads the catalog, and no server.
@@ -186,66 +168,4 @@ func (p *Plan) tableStatus(table *Table) *TableStatus {
 		}
 	}
 	return status
-}
-
-// Problems lists the windows that are blocked or have failed, without those that only wait for them.
-func (p *Plan) Problems() []Problem {
-	problems := []Problem{}
-	for _, table := range p.tables {
-		if p.snapshot.Unswapped[table.Name] {
-			problems = append(problems, Problem{
-				Table:   table.Name,
-				Message: "its layout has changed, and readers see the old table, without new rows, until each of that one's windows is built",
-			})
-		}
-		for _, step := range p.Steps[table] {
-			problem := Problem{Table: table.DeclaredName(), Window: step.Label()}
-			switch {
-			case step.Blocker == step:
-				problem.Message = "blocked: " + describeRejects(step.Ledger) + "; see `windrow rejects`, then mend the columns or raise max_rejected"
-			case step.Blocker == nil && step.Failure != "":
-				problem.Message = "the last attempt failed: " + step.Failure
-			default:
-				continue
-			}
-			if !slices.Contains(problems, problem) {
-				problems = append(problems, problem)
-			}
-		}
-	}
-	return problems
-}
-
-// Attempt is one try at building a window.
-type Attempt struct {
-	Table   string    `json:"table"`
-	Window  string    `json:"window"`
-	Try     int       `json:"try"`
-	Reason  string    `json:"reason"`
-	Started time.Time `json:"started"`
-	// Finished is nil while it runs, and if it was interrupted.
-	Finished *time.Time `json:"finished"`
-	Rows     int64      `json:"rows"`
-	Error    string     `json:"error"`
-}
-
-// Attempts returns the latest attempts, oldest first.
-func (e *Engine) Attempts(ctx context.Context, latest int) ([]Attempt, error) {
-	recorded, err := e.catalog.Attempts(ctx, latest)
-	attempts := make([]Attempt, len(recorded))
-	for i, a := range recorded {
-		attempts[i] = Attempt{a.Table, e.label(a.Cell), a.Try, a.Reason, a.Started.In(e.project.Zone), nil, a.Rows, a.Error}
-		if !a.Finished.IsZero() {
-			attempts[i].Finished = new(a.Finished.In(e.project.Zone))
-		}
-	}
-	return attempts, err
-}
-
-func (e *Engine) label(cell catalog.Cell) string {
-	grid := schemas.Grid{Zone: e.project.Zone}
-	if table := e.table(cell.Table); table != nil {
-		grid = table.Grid
-	}
-	return grid.Label(cell.Start)
 }

@@ -95,11 +95,16 @@ func (d *Database) Query(sql string) string {
 }
 
 func (d *Database) post(database, sql string) (string, error) {
-	url := "http://" + d.HTTPAddr + "/?default_format=TSVRaw&wait_end_of_query=1&allow_suspicious_low_cardinality_types=1&max_query_size=100000000"
+	return Post(context.Background(), d.HTTPAddr, database, sql)
+}
+
+// Post runs a statement over HTTP, in a database or else the default one, and returns what Try does.
+func Post(ctx context.Context, address, database, sql string) (string, error) {
+	url := "http://" + address + "/?default_format=TSVRaw&wait_end_of_query=1&allow_suspicious_low_cardinality_types=1&max_query_size=100000000"
 	if database != "" {
 		url += "&database=" + database
 	}
-	request, err := http.NewRequestWithContext(context.Background(), http.MethodPost, url, strings.NewReader(sql))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(sql))
 	if err != nil {
 		return "", err
 	}

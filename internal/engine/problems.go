@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"windrow/compact"
+)
+
+// Problem is something wrong with a table, or with one window of it.
+type Problem struct {
+	Table   string `json:"table"`
+	Window  string `json:"window,omitempty"`
+	Message string `json:"message"`
+}
+
+func (p Problem) String() string {
+	if p.Window == "" {
+		return p.Table + ": " + p.Message
+	}
+	return fmt.Sprintf("%s %s: %s", p.Table, p.Window, p.Message)
+}
+
+// Problems lists the windows that are blocked or have failed, without those that only wait for them.
+func (p *Plan) Problems() []Problem {
+	problems := []Problem{}
+	for _, table := range p.tables {
+		if p.snapshot.Unswapped[table.Name] {
+			problems = append(problems, Problem{
+				Table:   table.Name,
+				Message: "its layout has changed, and readers see the old table, without new rows, until each of that one's windows is built",
+			})
+		}
+		for _, step := range p.Steps[table] {
+			problem := Problem{Table: table.DeclaredName(), Window: step.Label()}
+			switch {
+			case step.Blocker == step:
+				problem.Message = "blocked: " + describeRejects(step.Ledger) + "; see `windrow rejects`, then mend the columns or raise max_rejected"
+			case step.Blocker == nil && step.Failure != "":
+				problem.Message = "the last attempt failed: " + step.Failure
+			default:
+				continue
+			}
+			if !slices.Contains(problems, problem) {
+				problems = append(problems, problem)
+			}
+		}
+	}
+	return problems
+}
+
+func describeRejects(ledger compact.Ledger) string {
+	return fmt.Sprintf("%d of %d records rejected, the first at %s", ledger.Rejected, ledger.Staged-ledger.Tombstones, ledger.FirstReject)
+}

@@ -1,0 +1,39 @@
+package engine
+
+import (
+	"time"
+
+	"windrow/compact"
+)
+
+// reportLedger tells of rejects and conflicts that the window did not have before.
+func (r *round) reportLedger(step *Step, ledger compact.Ledger) {
+	about := r.Log.With("stream", step.Table.Name, "window", step.Label())
+	switch {
+	case blocks(step.Table.Stream, ledger):
+		about.Error("window blocked by rejects", "rejected", ledger.Rejected, "accepted", ledger.Accepted, "first", ledger.FirstReject)
+	case ledger.Rejected > step.Ledger.Rejected:
+		about.Warn("records rejected", "rejected", ledger.Rejected, "first", ledger.FirstReject)
+	}
+	if ledger.Conflicts > step.Ledger.Conflicts {
+		about.Warn("duplicates differ in content, and the first was kept; set `version` if they are corrections", "conflicts", ledger.Conflicts)
+	}
+}
+
+// report logs one line for each table that the round built windows of.
+func (r *round) report(steps []*Step) {
+	for _, table := range r.tables {
+		var built []*Step
+		var rows int64
+		var took time.Duration
+		for _, step := range steps {
+			if o := r.outcomes[step]; step.Table == table && o.built() {
+				built, rows, took = append(built, step), rows+o.attempt.Rows, took+o.attempt.Finished.Sub(o.attempt.Started)
+			}
+		}
+		if len(built) > 0 && table.Sink != nil {
+			r.Log.Info("published", "table", table.Name, "windows", len(built), "from", built[0].Label(), "to", built[len(built)-1].Label(),
+				"rows", rows, "took", took.Round(time.Millisecond))
+		}
+	}
+}
