@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -284,6 +285,34 @@ func TestCoordinatorThatDoesNotKnowTheTopicYetLeavesNothingUnread(t *testing.T) 
 	b.start(b.consumer(""))
 	testbed.Eventually(t, "the records are staged", func() bool { return b.staged()[0] == 10 })
 	assert.True(t, lied.Load())
+}
+
+func TestCompactedTopicGivesEachSurvivorOnce(t *testing.T) {
+	t.Parallel()
+	cluster, topic := ownBroker(t, 1)
+	_, err := topic.Admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "cleanup.policy", Value: new("compact")}}, topic.Name)
+	require.NoError(t, err)
+	b := newBed(t, topic, "{}")
+	for _, keys := range []string{"a b c", "d d d", "b d", "e", "e f"} {
+		var records []*kgo.Record
+		for key := range strings.FieldsSeq(keys) {
+			records = append(records, kgo.KeyStringRecord(key, events(1, 1)[0]))
+		}
+		b.SendRecords(records...)
+	}
+	cluster.Compact()
+	require.NoError(t, b.consumer("").Run(t.Context()))
+
+	other := topic.Producer(kgo.ConsumeTopics(topic.Name))
+	survivors := 0
+	for last := int64(-1); last < 10; {
+		for _, record := range other.PollFetches(t.Context()).Records() {
+			survivors, last = survivors+1, record.Offset
+		}
+	}
+	assert.Less(t, survivors, 9)
+	assert.Equal(t, [2]int{survivors, survivors}, b.staged())
+	assert.EqualValues(t, 11, b.snapshot().Positions["s"][0].Next)
 }
 
 func TestKafkaKeysHeadersAndTimestampsAreKept(t *testing.T) {

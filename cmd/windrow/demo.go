@@ -68,13 +68,12 @@ func (a *app) runDemo(ctx context.Context, once bool) error {
 		return err
 	}
 	defer w.Close()
-	if !a.verbose { // The ledger tells of the rejects.
+	if !a.verbose { // Logs would push what the demo has to say off the screen.
 		w.Log = slog.New(errorsOnly{w.Log.Handler()})
 	}
 	if err := a.demoHistory(ctx, w, shop); err != nil {
 		return err
 	}
-	w.Log = a.screen.log
 	return a.demoLive(ctx, w, shop, stack, once)
 }
 
@@ -144,7 +143,31 @@ func (a *app) demoLive(ctx context.Context, w workspace, shop *demo.Shop, stack 
 	work.Go(func() error { return w.Run(ctx) })
 	work.Go(func() error { return shop.Trade(ctx) })
 	work.Go(func() error { return stack.Wait(ctx) })
+	work.Go(func() error { return a.demoTicker(ctx, w) })
 	return work.Wait()
+}
+
+// demoTicker shows the totals rise, in one line on a terminal.
+func (a *app) demoTicker(ctx context.Context, w workspace) error {
+	ending := "\n"
+	if a.screen.terminal {
+		ending = "\r"
+		defer fmt.Println()
+	}
+	for {
+		_, err := queryCells(ctx, w.ClickHouse(), "SELECT sum(buy_cnt), count(), sum(revenue) FROM customer_totals", func(_ []string, totals []cell) error {
+			_, err := fmt.Printf("%s  %s purchases by %s customers, for %s%s", time.Now().Format(time.TimeOnly), totals[0].text, totals[1].text, totals[2].text, ending)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(5 * time.Second):
+		}
+	}
 }
 
 func portOf(address string) string { return address[strings.LastIndex(address, ":")+1:] }

@@ -87,6 +87,7 @@ func StartClickHouse(ctx context.Context, options ClickHouseOptions, log *slog.L
 	}
 	go func() {
 		_ = command.Wait() // The log says why; awaitReady reports it.
+		_ = lifeline.Close()
 		close(server.exited)
 	}()
 	if err := server.awaitReady(ctx); err != nil {

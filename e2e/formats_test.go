@@ -1,0 +1,38 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// stored is the project that wrote testdata/store-v1. Neither may change.
+const stored = `
+streams:
+  orders:
+    source: {kafka: {topic: TOPIC}}
+    time: ts
+    start: 2026-06-01
+    end: 2026-06-04
+    key: [id]
+    columns: {id: UInt32, ts: DateTime64(3), customer: String, qty: UInt32}
+summaries:
+  totals:
+    span: cumulative
+    sql: SELECT sum(qty) AS items, avg(qty) AS mean, count() AS n, uniqExact(customer) AS buyers, argMax(customer, qty) AS top FROM orders
+`
+
+// The store holds orders of 1 by ann (twice), 2 by bob, and 6 by ann, on three days, with a reject
+// and a tombstone. Its topic and its sinks are gone.
+func TestStoreOfFormat1OpensWhole(t *testing.T) {
+	r := newRig(t, 1, stored)
+	require.NoError(t, os.CopyFS(filepath.Join(r.dir, "store"), os.DirFS("testdata/store-v1")))
+	r.rebuild(days(3, 3), "totals")
+	r.verifyClean()
+	ledger := r.status().Streams["orders"]
+	assert.Equal(t, []int64{6, 3, 1, 1, 1}, []int64{ledger.Staged, ledger.Accepted, ledger.Duplicates, ledger.Rejected, ledger.Tombstones})
+	r.expect("SELECT items, mean, n, buyers, top FROM totals_history ORDER BY window_start", "1 1 1 1 ann", "3 1.5 2 2 bob", "9 3 3 2 ann")
+}
