@@ -205,3 +205,15 @@ func TestSummaryFollowsItsStreamIntoAnotherTimeZone(t *testing.T) {
 	r.expect(historyByDay, "1 1", "2 3", "3 3")
 	r.expect(fmt.Sprintf("SELECT count(), sum(qty) FROM file('%s/lake/totals_history/*/*.parquet')", r.dir), "3 7")
 }
+
+func TestUnpublishedStreamFeedsSummariesInALakeAlone(t *testing.T) {
+	r := newRig(t, 1, shop)
+	r.Database.Create()
+	r.sinks = "{parquet: {path: lake}}"
+	r.define(edit(shop, "time: ts", "time: ts\n    publish: false"))
+	r.Send(0, order(1, 1, "ann", 1), order(2, 2, "ann", 2))
+	assert.EqualValues(t, 2, r.onceClean().Accepted)
+	assert.NoDirExists(t, filepath.Join(r.dir, "lake/orders"))
+	r.expect(fmt.Sprintf("SELECT * FROM file('%s/lake/totals/data.parquet')", r.dir), "ann 3")
+	assert.Equal(t, []string{"orders and its summaries were not recomputed, as that takes a ClickHouse sink"}, r.verify().Notes)
+}

@@ -233,6 +233,28 @@ func TestSupersededProcessStagesButBuildsNothing(t *testing.T) {
 	r.expect("SELECT qty FROM totals", "20")
 }
 
+func TestLiveRunStagesWhileASinkRefusesAndThenCatchesUp(t *testing.T) {
+	r := newRig(t, 1, shop)
+	var refusing atomic.Bool
+	r.fault = func(moment) error {
+		if refusing.Load() {
+			return errors.New("too many parts")
+		}
+		return nil
+	}
+	stop := r.live()
+	r.await("SELECT count() FROM _windrow_windows WHERE state = 'closed'", "6")
+	refusing.Store(true)
+	for day := 1; day <= 3; day++ {
+		r.Send(0, order(day, day, "ann", 1))
+		testbed.Eventually(t, "the window fails", func() bool { return len(r.status().Problems) == day })
+	}
+	r.expect("SELECT count() FROM orders", "0")
+	refusing.Store(false)
+	r.await(historyByDay, "1 1\n2 2\n3 3")
+	require.NoError(t, stop())
+}
+
 func TestSinkAddedBesideALiveRunIsFilled(t *testing.T) {
 	r := newRig(t, 1, shop)
 	r.Send(0, order(1, 1, "ann", 1))

@@ -32,6 +32,7 @@ type builder struct {
 	inspectedAt time.Time
 	// shownWindows sums up what _windrow_windows holds.
 	shownWindows sinks.Digest
+	outsiders    map[*schemas.Stream]outsiders
 }
 
 func lostLease(err error) bool {
@@ -54,7 +55,7 @@ func (e *Engine) withLease(ctx context.Context, work func(context.Context, *buil
 			}
 		}
 	}()
-	err = work(ctx, &builder{Engine: e, lease: lease, stop: stop, pace: newPace(e.RetryDelay)})
+	err = work(ctx, &builder{Engine: e, lease: lease, stop: stop, pace: newPace(e.RetryDelay), outsiders: map[*schemas.Stream]outsiders{}})
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
 	}
@@ -177,6 +178,7 @@ func (b *builder) buildRound(ctx context.Context, choose func(*Plan) []*Step) (f
 	if err := plan.checkHistory(); err != nil {
 		return false, err
 	}
+	b.reportOutsiders(plan)
 	if steps := choose(plan); len(steps) > 0 {
 		r := &round{builder: b, plan: plan, states: map[*Step]catalog.Publication{}, outcomes: map[*Step]*outcome{}}
 		r.run(ctx, steps)

@@ -37,3 +37,22 @@ func (r *round) report(steps []*Step) {
 		}
 	}
 }
+
+// outsiders counts a stream's records that lie in no window, as they were when last logged.
+type outsiders struct {
+	counts [3]int64
+	at     time.Time
+}
+
+// reportOutsiders tells, at most once a minute, of records that no build will.
+func (b *builder) reportOutsiders(plan *Plan) {
+	for _, stream := range b.project.Streams {
+		s, last := plan.streamStatus(b.table(stream.Name)), b.outsiders[stream]
+		counts := [3]int64{s.untimed, s.OutOfRange, s.Held}
+		if counts == last.counts || counts == [3]int64{} || plan.now.Sub(last.at) < time.Minute {
+			continue
+		}
+		b.outsiders[stream] = outsiders{counts, plan.now}
+		b.Log.Warn("records lie outside every window", "stream", stream.Name, "rejected", s.untimed, "out_of_range", s.OutOfRange, "held", s.Held)
+	}
+}

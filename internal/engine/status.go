@@ -41,6 +41,8 @@ type StreamStatus struct {
 	Gaps []Gap `json:"gaps"`
 
 	next []int64
+	// untimed counts the rejects that lie outside every window, where no build sees them.
+	untimed int64
 }
 
 // Gap is a range of offsets, both ends included.
@@ -140,6 +142,7 @@ func (p *Plan) streamStatus(table *Table) *StreamStatus {
 			continue
 		}
 		// Only a record that has a time can be out of range, or early.
+		s.untimed += raw.Untimed
 		s.Rejected += raw.Untimed
 		s.Tombstones += raw.Tombstones
 		if timed := raw.Records - raw.Untimed - raw.Tombstones; stream.Start <= cell.Start && cell.Start < stream.End {
