@@ -255,6 +255,23 @@ func TestLiveRunStagesWhileASinkRefusesAndThenCatchesUp(t *testing.T) {
 	require.NoError(t, stop())
 }
 
+func TestStopInARoundLeavesTheViewsOnWhatWasBuilt(t *testing.T) {
+	r := newRig(t, 1, shop)
+	r.Send(0, order(1, 1, "ann", 1), order(2, 2, "ann", 2), order(3, 3, "ann", 4))
+	ctx, stop := context.WithCancel(t.Context())
+	r.fault = func(at moment) error {
+		if at == (moment{beforeLoad, "totals_history", june(3)}) {
+			stop()
+		}
+		return nil
+	}
+	require.ErrorIs(t, r.try(func(_ context.Context, e *engine.Engine) error { return e.RunOnce(ctx) }), context.Canceled)
+	r.expect("SELECT qty, toDayOfMonth(window_start) FROM totals", "3 2")
+	r.expect("SELECT state FROM _windrow_windows WHERE table = 'totals' ORDER BY window_start", "closed", "closed", "stale")
+	r.verifyClean()
+	assert.Empty(t, r.status().Problems, "being stopped is no failure")
+}
+
 func TestSinkAddedBesideALiveRunIsFilled(t *testing.T) {
 	r := newRig(t, 1, shop)
 	r.Send(0, order(1, 1, "ann", 1))

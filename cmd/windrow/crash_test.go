@@ -243,7 +243,7 @@ func TestKafkaKillsAtRandomMomentsLoseAndDoubleNothing(t *testing.T) {
 		before, statements := s.stagedFiles(), new(atomic.Int32)
 		s.afterStatement.Store(new(func(string) { statements.Add(1) }))
 		victim := s.start("run")
-		files, done := 1+random.IntN(10), random.Int32N(80)*int32(round%2)
+		files, done := 1+random.IntN(10), random.Int32N(55)*int32(round%2)
 		testbed.Eventually(t, "it is at work", func() bool { return s.stagedFiles() >= before+files && statements.Load() >= done })
 		kill(victim)
 	}

@@ -19,6 +19,7 @@ const (
 	inspectEvery = time.Minute
 	// triesPerRequest is how often a request's failing steps are tried before it is answered.
 	triesPerRequest = 3
+	settleGrace     = 5 * time.Second
 )
 
 // builder is the engine while it holds the lease.
@@ -179,6 +180,10 @@ func (b *builder) buildRound(ctx context.Context, choose func(*Plan) []*Step) (f
 		return false, err
 	}
 	b.reportOutsiders(plan)
+	// A stop cuts the steps short, but views and _windrow_windows still catch up with those that were built.
+	settling, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(settleGrace, cancel) })()
 	if steps := choose(plan); len(steps) > 0 {
 		r := &round{builder: b, plan: plan, states: map[*Step]catalog.Publication{}, outcomes: map[*Step]*outcome{}}
 		r.run(ctx, steps)
@@ -191,12 +196,12 @@ func (b *builder) buildRound(ctx context.Context, choose func(*Plan) []*Step) (f
 				damaged[step.Table.Summary] = true
 			}
 		}
-		if plan, err = b.Plan(ctx); err != nil {
+		if plan, err = b.Plan(settling); err != nil {
 			return failed, err
 		}
-		if err := b.doubtDamagedStates(ctx, plan, damaged); err != nil {
+		if err := b.doubtDamagedStates(settling, plan, damaged); err != nil {
 			return failed, err
 		}
 	}
-	return failed, b.settle(ctx, plan)
+	return failed, b.settle(settling, plan)
 }

@@ -32,7 +32,7 @@ func (j *job) attempt(ctx context.Context, step *Step) (catalog.Attempt, error) 
 	if err != nil {
 		attempt.Error = err.Error()
 	}
-	attempt.Final = err == nil || errors.Is(err, errBlocked)
+	attempt.Final = err == nil || errors.Is(err, errBlocked) || errors.Is(err, context.Canceled)
 	for place, p := range published {
 		p.Fingerprint, p.Definition, p.Closed, p.At = step.Fingerprint, step.Table.definition, step.Closed, attempt.Finished
 		published[place] = p

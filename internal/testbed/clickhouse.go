@@ -37,7 +37,10 @@ var startServer = sync.OnceValue(func() (err error) {
 		return err
 	}
 	options := local.ClickHouseOptions{Dir: serverDir, Files: os.TempDir(), Timezone: "Asia/Kolkata", Passwords: map[string]string{User: Password}}
-	server, err = local.StartClickHouse(context.Background(), options, slog.Default())
+	// Another test may take a port between its choice and the server's start.
+	for try := 0; try < 3 && server == nil; try++ {
+		server, err = local.StartClickHouse(context.Background(), options, slog.Default())
+	}
 	return err
 })
 
