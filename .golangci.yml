@@ -55,7 +55,7 @@ linters:
       rules:
         base:
           list-mode: lax
-          files: ["**/schemas/*.go", "**/internal/durable/*.go", "!$test"]
+          files: ["**/schemas/*.go", "**/internal/clock/*.go", "**/internal/durable/*.go", "!$test"]
           deny: &no-other-layer
             - {pkg: windrow/, desc: "this package may import only the layers that docs/design.md lists for it"}
         on-schemas:
@@ -71,7 +71,7 @@ linters:
         on-stage:
           list-mode: lax
           files: ["**/ingest/*.go", "**/compact/*.go", "**/internal/catalog/*.go", "!$test"]
-          allow: [windrow/schemas, windrow/stage, windrow/internal/formats, windrow/internal/vector]
+          allow: [windrow/schemas, windrow/stage, windrow/internal/clock, windrow/internal/formats, windrow/internal/vector]
           deny: *no-other-layer
         sinks:
           list-mode: lax

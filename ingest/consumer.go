@@ -12,6 +12,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/segmentio/kafka-go"
 
+	"windrow/internal/clock"
 	"windrow/schemas"
 	"windrow/stage"
 )
@@ -171,13 +172,6 @@ func (c *Consumer) afterFailure(ctx context.Context, err error) error {
 		level = slog.LevelDebug
 	}
 	c.Log.Log(ctx, level, "ingest failed, and goes on from the last commit", "stream", c.Stream.Name, "error", err, "in", wait.Round(time.Millisecond))
-	pause(ctx, wait)
+	clock.Pause(ctx, wait)
 	return nil
-}
-
-func pause(ctx context.Context, wait time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
 }

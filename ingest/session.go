@@ -8,6 +8,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
+	"windrow/internal/clock"
 	"windrow/stage"
 )
 
@@ -101,7 +102,7 @@ func (s *session) poll(ctx context.Context, topic layout, from []stage.Position,
 			order = append(order[1:], order[0])
 		}
 		if !behind {
-			pause(ctx, idlePoll)
+			clock.Pause(ctx, idlePoll)
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"windrow/internal/clock"
 	"windrow/internal/demo"
 	"windrow/internal/local"
 	"windrow/schemas"
@@ -159,13 +160,8 @@ func (a *app) demoTicker(ctx context.Context, w workspace) error {
 			_, err := fmt.Printf("%s  %s purchases by %s customers, for %s%s", time.Now().Format(time.TimeOnly), totals[0].text, totals[1].text, totals[2].text, ending)
 			return err
 		})
-		if err != nil {
+		if err != nil || !clock.Pause(ctx, 5*time.Second) {
 			return err
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(5 * time.Second):
 		}
 	}
 }

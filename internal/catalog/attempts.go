@@ -22,6 +22,9 @@ type Attempt struct {
 	Final bool
 }
 
+// Took is how long a finished attempt ran.
+func (a Attempt) Took() time.Duration { return a.Finished.Sub(a.Started) }
+
 // Begin records that an attempt has started, so that it is on record whatever becomes of it.
 func (l *Lease) Begin(ctx context.Context, cell Cell, reason, definition string, now time.Time) (Attempt, error) {
 	a := Attempt{Cell: cell, Reason: reason, Definition: definition, Started: now}

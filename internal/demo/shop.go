@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"windrow/examples"
+	"windrow/internal/clock"
 )
 
 // Topic is where the orders go.
@@ -96,16 +97,12 @@ func (s *Shop) Live(ctx context.Context, seconds int) error {
 
 // Trade produces live orders until ctx ends.
 func (s *Shop) Trade(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(time.Second):
-		}
+	for clock.Pause(ctx, time.Second) {
 		if err := s.Live(ctx, 1); err != nil && ctx.Err() == nil {
 			return err
 		}
 	}
+	return nil
 }
 
 func (s *Shop) oneIn(odds int) bool { return s.random.IntN(odds) == 0 }

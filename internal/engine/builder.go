@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"windrow/internal/catalog"
+	"windrow/internal/clock"
 	"windrow/schemas"
 	"windrow/sinks"
 	"windrow/stage"
@@ -50,7 +51,7 @@ func (e *Engine) withLease(ctx context.Context, work func(context.Context, *buil
 	renewed := make(chan struct{})
 	go func() {
 		defer close(renewed)
-		for pause(ctx, catalog.LeaseTerm/4) {
+		for clock.Pause(ctx, catalog.LeaseTerm/4) {
 			if err := lease.Renew(ctx, e.Now()); lostLease(err) {
 				stop(err)
 			}
@@ -65,19 +66,10 @@ func (e *Engine) withLease(ctx context.Context, work func(context.Context, *buil
 	return true, errors.Join(err, lease.Release(ctx))
 }
 
-// pause waits, and reports whether ctx is still live.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
-	return ctx.Err() == nil
-}
-
 // serve builds whatever becomes due, until ctx ends or the lease is lost.
 func (b *builder) serve(ctx context.Context) error {
 	seen, failures := "", 0
-	for wait := time.Duration(0); pause(ctx, wait); {
+	for wait := time.Duration(0); clock.Pause(ctx, wait); {
 		var err error
 		seen, err = b.tick(ctx, seen)
 		switch {
@@ -137,7 +129,7 @@ func (b *builder) answerRequests(ctx context.Context) error {
 	for try := 1; ; try++ {
 		var failed bool
 		failed, err = b.buildRound(ctx, func(plan *Plan) []*Step { return plan.Due })
-		if (err == nil && !failed) || lostLease(err) || try == triesPerRequest || !pause(ctx, b.pace.retryDelay(try)) {
+		if (err == nil && !failed) || lostLease(err) || try == triesPerRequest || !clock.Pause(ctx, b.pace.retryDelay(try)) {
 			break
 		}
 	}
@@ -185,17 +177,8 @@ func (b *builder) buildRound(ctx context.Context, choose func(*Plan) []*Step) (f
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(settleGrace, cancel) })()
 	if steps := choose(plan); len(steps) > 0 {
-		r := &round{builder: b, plan: plan, states: map[*Step]catalog.Publication{}, outcomes: map[*Step]*outcome{}}
-		r.run(ctx, steps)
-		r.report(steps)
-		b.pace.record(r, b.Now())
-		damaged := map[*schemas.Summary]bool{}
-		for step, o := range r.outcomes {
-			failed = failed || (o.err != nil && !errors.Is(o.err, errBlocked))
-			if errors.Is(o.err, stage.ErrDamaged) && !step.Table.readsRaw {
-				damaged[step.Table.Summary] = true
-			}
-		}
+		var damaged map[*schemas.Summary]bool
+		failed, damaged = b.buildSteps(ctx, plan, steps)
 		if plan, err = b.Plan(settling); err != nil {
 			return failed, err
 		}
@@ -204,4 +187,20 @@ func (b *builder) buildRound(ctx context.Context, choose func(*Plan) []*Step) (f
 		}
 	}
 	return failed, b.settle(settling, plan)
+}
+
+// buildSteps runs one round, and returns whether any step failed, and the summaries that met a damaged state.
+func (b *builder) buildSteps(ctx context.Context, plan *Plan, steps []*Step) (failed bool, damaged map[*schemas.Summary]bool) {
+	r := &round{builder: b, plan: plan, states: map[*Step]catalog.Publication{}, outcomes: map[*Step]*outcome{}}
+	r.run(ctx, steps)
+	r.report(steps)
+	b.pace.record(r, b.Now())
+	damaged = map[*schemas.Summary]bool{}
+	for step, o := range r.outcomes {
+		failed = failed || o.failed()
+		if errors.Is(o.err, stage.ErrDamaged) && !step.Table.readsRaw {
+			damaged[step.Table.Summary] = true
+		}
+	}
+	return failed, damaged
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -80,16 +79,18 @@ func (p *pace) record(r *round, now time.Time) {
 	for step, o := range r.outcomes {
 		switch {
 		case !o.tried:
-		case o.err != nil && !errors.Is(o.err, errBlocked):
+		case o.failed():
 			p.retryAt[step.cell()] = now.Add(p.retryDelay(o.attempt.Try))
 		case step.routine():
-			spent[step.Table.Stream] += o.attempt.Finished.Sub(o.attempt.Started)
+			spent[step.Table.Stream] += o.attempt.Took()
 		}
 		if o.built() {
 			delete(p.retryAt, step.cell())
 		}
 	}
+	elapsed := now.Sub(r.plan.now)
 	for stream, took := range spent {
-		p.restUntil[stream] = now.Add(max(r.plan.now.Add(stream.Refresh).Sub(now), min(took, now.Sub(r.plan.now))))
+		// Steps run side by side, so their times may add up to more than the round's.
+		p.restUntil[stream] = now.Add(max(stream.Refresh-elapsed, min(took, elapsed)))
 	}
 }

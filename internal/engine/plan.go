@@ -60,7 +60,7 @@ func (p *Plan) keeps(table *Table, windows []schemas.Window) func(schemas.Window
 	var newest schemas.Window
 	for _, window := range slices.Backward(windows) {
 		missing := func(place string) bool {
-			return p.snapshot.Published[catalog.Slot{Cell: catalog.Cell{Table: table.Name, Start: window.Start}, Place: place}].Layout == ""
+			return p.snapshot.Published[table.slot(window.Start, place)].Layout == ""
 		}
 		if !slices.ContainsFunc(table.places, missing) {
 			newest = window

@@ -28,7 +28,7 @@ func (r *round) report(steps []*Step) {
 		var took time.Duration
 		for _, step := range steps {
 			if o := r.outcomes[step]; step.Table == table && o.built() {
-				built, rows, took = append(built, step), rows+o.attempt.Rows, took+o.attempt.Finished.Sub(o.attempt.Started)
+				built, rows, took = append(built, step), rows+o.attempt.Rows, took+o.attempt.Took()
 			}
 		}
 		if len(built) > 0 && table.Sink != nil {

@@ -34,6 +34,9 @@ type outcome struct {
 
 func (o *outcome) built() bool { return o.tried && o.err == nil }
 
+// failed leaves out a blocked window, which trying again cannot help.
+func (o *outcome) failed() bool { return o.err != nil && !errors.Is(o.err, errBlocked) }
+
 // job is steps that run in turn: those that share one window's decode, or else a single one.
 type job struct {
 	round *round
@@ -141,10 +144,10 @@ func (j *job) run(ctx context.Context) {
 		about := []any{"table", step.Table.Name, "window", step.Label(), "try", o.attempt.Try}
 		switch {
 		case o.err == nil:
-			r.Log.Debug("built", append(about, "why", step.Reason, "rows", o.attempt.Rows, "took", o.attempt.Finished.Sub(o.attempt.Started))...)
+			r.Log.Debug("built", append(about, "why", step.Reason, "rows", o.attempt.Rows, "took", o.attempt.Took())...)
 		case lostLease(o.err):
 			r.stop(o.err)
-		case ctx.Err() == nil && !errors.Is(o.err, errBlocked):
+		case ctx.Err() == nil && o.failed():
 			r.Log.Warn("build failed", append(about, "error", o.err)...)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"windrow/ingest"
 	"windrow/internal/catalog"
+	"windrow/internal/clock"
 	"windrow/schemas"
 )
 
@@ -127,7 +128,7 @@ func (e *Engine) consume(ctx context.Context, stream *schemas.Stream, once bool)
 
 func (e *Engine) buildOrStandBy(ctx context.Context) {
 	said := ""
-	for wait := time.Duration(0); pause(ctx, wait); wait = standbyPoll {
+	for wait := time.Duration(0); clock.Pause(ctx, wait); wait = standbyPoll {
 		_, err := e.withLease(ctx, func(ctx context.Context, b *builder) error {
 			said = ""
 			return b.serve(ctx)
@@ -162,6 +163,6 @@ func (e *Engine) request(ctx context.Context, selection catalog.Selection) error
 		if !held && waited == 0 {
 			e.Log.Info("handed to the process that is building; waiting for it")
 		}
-		pause(ctx, pulseEvery/2)
+		clock.Pause(ctx, pulseEvery/2)
 	}
 }

@@ -61,7 +61,7 @@ func findDrift(snapshot *catalog.Snapshot, table *Table, place string, held map[
 		}
 	}
 	for start, rows := range held {
-		slot := catalog.Slot{Cell: catalog.Cell{Table: table.Name, Start: start}, Place: place}
+		slot := table.slot(start, place)
 		if _, known := snapshot.Published[slot]; !known && rows != 0 {
 			drifted = append(drifted, slot)
 		}

@@ -53,7 +53,7 @@ type Step struct {
 
 func (s *Step) cell() catalog.Cell { return catalog.Cell{Table: s.Table.Name, Start: s.Window.Start} }
 
-func (s *Step) slot(place string) catalog.Slot { return catalog.Slot{Cell: s.cell(), Place: place} }
+func (s *Step) slot(place string) catalog.Slot { return s.Table.slot(s.Window.Start, place) }
 
 // slots lists where the window belongs.
 func (s *Step) slots() []catalog.Slot {

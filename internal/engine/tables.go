@@ -5,6 +5,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"windrow/internal/catalog"
 	"windrow/schemas"
 	"windrow/sinks"
 )
@@ -46,6 +47,10 @@ func sameWindow(w schemas.Window) schemas.Window { return w }
 
 func previousWindow(w schemas.Window) schemas.Window {
 	return schemas.Window{Start: w.Start - 1, End: w.Start}
+}
+
+func (t *Table) slot(start int64, place string) catalog.Slot {
+	return catalog.Slot{Cell: catalog.Cell{Table: t.Name, Start: start}, Place: place}
 }
 
 // Hidden reports whether the table is a working one, which users did not declare.

@@ -25,7 +25,7 @@ func (v *verifier) checkSinks(ctx context.Context, table *Table) error {
 		}
 		slices.Sort(starts)
 		for _, start := range slices.Compact(starts) {
-			slot := catalog.Slot{Cell: catalog.Cell{Table: table.Name, Start: start}, Place: sink.Name()}
+			slot := table.slot(start, sink.Name())
 			published, known := v.plan.snapshot.Published[slot]
 			if (known && (published.Fingerprint == "" || published.Layout != table.layout)) || (!known && held[start].Rows == 0) {
 				continue
@@ -50,7 +50,7 @@ func (v *verifier) checkNewest(ctx context.Context, epoch int64) error {
 			continue
 		}
 		for _, sink := range v.sinks {
-			newest := catalog.Slot{Cell: catalog.Cell{Table: table.Name, Start: v.plan.outline(table, sink.Name()).Newest}, Place: sink.Name()}
+			newest := table.slot(v.plan.outline(table, sink.Name()).Newest, sink.Name())
 			published := v.plan.snapshot.Published[newest]
 			if published.Fingerprint == "" {
 				continue
