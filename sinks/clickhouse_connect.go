@@ -83,7 +83,14 @@ func parseURL(config schemas.ClickHouse) (*clickhouse.Options, error) {
 	options.DialTimeout = cmp.Or(options.DialTimeout, 10*time.Second)
 	options.ReadTimeout = cmp.Or(options.ReadTimeout, time.Hour)
 	options.MaxOpenConns, options.MaxIdleConns = max(options.MaxOpenConns, 64), max(options.MaxIdleConns, 8)
+	options.DialStrategy = dialWithoutQueryID
 	return options, trust(options, config.CAFile)
+}
+
+// dialWithoutQueryID keeps the driver from greeting a new connection under the ID of the statement
+// that needs it. The server refuses that statement if it has not yet forgotten the greeting.
+func dialWithoutQueryID(ctx context.Context, connID int, options *clickhouse.Options, dial clickhouse.Dial) (clickhouse.DialResult, error) {
+	return clickhouse.DefaultDialStrategy(clickhouse.Context(ctx, clickhouse.WithQueryID("")), connID, options, dial)
 }
 
 func trust(options *clickhouse.Options, caFile string) error {

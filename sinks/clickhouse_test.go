@@ -6,10 +6,14 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -89,6 +93,26 @@ func TestErrorsNameTheCauseAndNeverThePassword(t *testing.T) {
 		assert.NotContains(t, err.Error(), "s3cret")
 		assert.NotContains(t, err.Error(), "\n")
 	}
+}
+
+// The server refuses an ID that is still running, which one that has just answered may be.
+func TestNoQueryIDIsSentTwice(t *testing.T) {
+	p := place{Database: testbed.NewDatabase(t), t: t}
+	server := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: p.HTTPAddr})
+	var seen sync.Map
+	var sent atomic.Int32
+	relay := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if id := request.URL.Query().Get("query_id"); id != "" {
+			_, again := seen.LoadOrStore(id, true)
+			assert.False(t, again, id)
+			sent.Add(1)
+		}
+		server.ServeHTTP(w, request)
+	}))
+	t.Cleanup(relay.Close)
+	p.target.ClickHouse = &schemas.ClickHouse{URL: relay.URL + "/" + p.Name}
+	p.prepared(newTable("n Int64"), 1)
+	assert.Positive(t, sent.Load())
 }
 
 func TestDescriptionsChangeInPlace(t *testing.T) {
