@@ -32,7 +32,7 @@ func newEnduring(b *testing.B, now func() time.Time, start time.Time, settings s
 	r := &enduring{rig: newSerialRig(b, 1, edit(shop, "start: 2026-06-01\n    end: 2026-06-04", "key: [id]\n    start: "+start.UTC().Format("2006-01-02T15:04")+settings)+`
   weekly: {span: 7d, sql: SELECT uniqExact(customer) AS buyers FROM orders}
 `)}
-	r.now = now
+	r.now, r.archivesAsUsual = now, true
 	e, err := r.open()
 	require.NoError(b, err)
 	e.Log, e.WatchEvery = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})), watchEvery
@@ -65,16 +65,19 @@ func (r *enduring) catchUp() *engine.Plan {
 	r.await(totalQty, fmt.Sprint(r.sent))
 	r.Expire(0, int64(r.sent))
 	began := time.Now()
-	plan, err := r.planner.Plan(r.t.Context())
+	plan, err := r.planner.Recent(r.t.Context())
 	require.NoError(r.t, err)
 	r.plans = append(r.plans, time.Since(began))
 	return plan
 }
 
 func (r *enduring) report() {
+	r.catchUp()
+	status, err := r.planner.Status(r.t.Context())
+	require.NoError(r.t, err)
 	windows := 0
-	for _, steps := range r.catchUp().Steps {
-		windows = max(windows, len(steps))
+	for _, count := range status.Tables["orders"].Windows {
+		windows += count
 	}
 	verdict, err := r.planner.Verify(r.t.Context(), days(0, 0))
 	require.NoError(r.t, err)

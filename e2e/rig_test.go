@@ -96,6 +96,8 @@ type rig struct {
 	// memory, unless zero, stands in for the target's, and may be less than that can be.
 	memory     int
 	bundleFrom int
+	// archivesAsUsual is false for engines that archive each window as soon as they can.
+	archivesAsUsual bool
 	// now, unless nil, is the clock of the engines opened from here on.
 	now func() time.Time
 	// fault, unless nil, is called before each Load and around each Publish, and may fail it.
@@ -162,6 +164,9 @@ func (r *rig) open() (*engine.Engine, error) {
 	}
 	e.Log, e.RetryDelay = slog.New(slog.NewTextHandler(r.t.Output(), nil)), time.Millisecond
 	e.ExtendFrom, e.BundleFrom = 1, cmp.Or(r.bundleFrom, e.BundleFrom)
+	if !r.archivesAsUsual {
+		e.RecentWindows, e.ArchiveEvery = 1, 0
+	}
 	if e.Role = r.role; r.now != nil {
 		e.Now = r.now
 	}

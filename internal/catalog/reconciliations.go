@@ -65,21 +65,36 @@ func (c *Catalog) Reconciled(ctx context.Context, all []Reconciliation) error {
 			tx.exec(`UPDATE reconciliations SET latest = FALSE WHERE latest AND table_name = $1 AND window_start = $2 AND kind = $3`, r.Table, r.Start, r.kind())
 			tx.exec(`INSERT INTO reconciliations (table_name, window_start, kind, fingerprint, checked_at, figures, mismatches) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 				r.Table, r.Start, r.kind(), r.Fingerprint, r.At.UnixMilli(), string(figures), string(mismatches))
+			if len(mismatches) > 0 && !r.Duplicates { // Plans are to hold the window again.
+				touch(tx, r.Cell)
+			}
 		}
 		noteChange(tx)
 		return nil
 	})
 }
 
-// LatestReconciliations returns that of each of a table's subjects.
-func (c *Catalog) LatestReconciliations(ctx context.Context, table string) (latest map[Subject]Reconciliation, err error) {
+// LatestReconciliations returns that of each of a table's subjects, but for the windows that start within a time.
+func (c *Catalog) LatestReconciliations(ctx context.Context, table string, but schemas.Window) (latest map[Subject]Reconciliation, err error) {
 	latest = map[Subject]Reconciliation{}
 	err = c.read(ctx, func(tx *txn) {
-		for _, r := range readReconciliations(tx, `latest AND table_name = $1`, table) {
+		before := readReconciliations(tx, `latest AND table_name = $1 AND window_start < $2`, table, but.Start)
+		for _, r := range append(before, readReconciliations(tx, `latest AND table_name = $1 AND window_start >= $2`, table, but.End)...) {
 			latest[r.Subject] = r
 		}
 	})
 	return latest, err
+}
+
+// Agreeing returns the fingerprint with which each of a table's windows within a time was last compared, unless that found a mismatch.
+func (c *Catalog) Agreeing(ctx context.Context, table string, within schemas.Window) (map[int64]string, error) {
+	fingerprints := map[int64]string{}
+	return fingerprints, c.read(ctx, func(tx *txn) {
+		var start int64
+		var fingerprint string
+		tx.each(`SELECT window_start, fingerprint FROM reconciliations WHERE latest AND table_name = $1 AND window_start >= $2 AND window_start < $3
+			AND kind = 'counts' AND mismatches = ''`, args{table, within.Start, within.End}, func() { fingerprints[start] = fingerprint }, &start, &fingerprint)
+	})
 }
 
 // Reconciliations returns those that were made within a time, oldest first.

@@ -46,6 +46,17 @@ func (s Shared[K, V]) All() iter.Seq2[K, V] {
 	}
 }
 
+// without returns a copy that has nothing in common with s, so that the entries which it leaves out can be freed.
+func (s Shared[K, V]) without(unwanted func(K) bool) Shared[K, V] {
+	rest := map[K]*V{}
+	for key, value := range s.All() {
+		if !unwanted(key) {
+			rest[key] = new(value)
+		}
+	}
+	return Shared[K, V]{old: rest}
+}
+
 // With returns a fork with some changes, of which a nil one removes its key.
 func (s Shared[K, V]) With(changes map[K]*V) Shared[K, V] {
 	if len(changes) == 0 {

@@ -64,7 +64,7 @@ type Snapshot struct {
 	Raw       Shared[Cell, []Share]
 	Published Shared[Slot, Publication]
 	Frozen    Shared[Cell, Frozen]
-	// Changed holds the cells for which those three may differ from the earlier snapshot's. It is nil if all may.
+	// Changed holds the cells that have changed since the earlier snapshot. It is nil if all may have, as when the feeds are others.
 	Changed map[Cell]bool
 	// Places has at least those of Published.
 	Places []string
@@ -110,18 +110,19 @@ func (p *Pulse) readWork(tx *txn) {
 
 // Snapshot reads a snapshot, in which feeds go by the names that a project's sources have.
 func (c *Catalog) Snapshot(ctx context.Context, project *schemas.Project) (*Snapshot, error) {
-	return c.SnapshotSince(ctx, project, nil)
+	return c.SnapshotSince(ctx, project, nil, nil)
 }
 
-// SnapshotSince is Snapshot that reads only what has changed since an earlier one of the project, unless that is nil. They share the rest.
-func (c *Catalog) SnapshotSince(ctx context.Context, project *schemas.Project, earlier *Snapshot) (*Snapshot, error) {
+// SnapshotSince reads some stretches, and what has changed since an earlier snapshot of the project, with which it shares the rest.
+// If that is nil, it reads the stretches and all other tables.
+func (c *Catalog) SnapshotSince(ctx context.Context, project *schemas.Project, earlier *Snapshot, stretches Stretches) (*Snapshot, error) {
 	s := &Snapshot{Failed: map[Cell]Attempt{}, Unswapped: map[string]bool{}}
 	err := c.read(ctx, func(tx *txn) {
 		s.readWork(tx)
 		var table string
 		tx.each(`SELECT table_name FROM unswapped`, nil, func() { s.Unswapped[table] = true }, &table)
 		s.Differing = readReconciliations(tx, `latest AND mismatches != ''`)
-		s.readPublished(tx, earlier)
+		s.readPublished(tx, earlier, stretches)
 		for _, attempt := range readAttempts(tx, `id IN (SELECT max(id) FROM attempts WHERE unresolved AND error != '' GROUP BY table_name, window_start)`) {
 			s.Failed[attempt.Cell] = attempt
 		}
@@ -138,6 +139,6 @@ func (c *Catalog) SnapshotSince(ctx context.Context, project *schemas.Project, e
 				}
 			}
 		}
-		s.readRaw(tx, earlier)
+		s.readRaw(tx, earlier, stretches)
 	})
 }

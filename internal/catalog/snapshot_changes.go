@@ -22,17 +22,15 @@ func touchWhere(tx *txn, condition string, values ...any) {
 
 const retouched = `ON CONFLICT (table_name, window_start) DO UPDATE SET change = excluded.change`
 
-func (s *Snapshot) readPublished(tx *txn, earlier *Snapshot) {
+func (s *Snapshot) readPublished(tx *txn, earlier *Snapshot, stretches Stretches) {
 	published, frozen := map[Slot]*Publication{}, map[Cell]*Frozen{}
-	ofSlots, ofFrozen, values := `TRUE`, `TRUE`, args{}
+	filters := stretches.filters(earlier == nil)
 	if s.names = map[string]string{}; earlier != nil {
 		s.Published, s.Frozen, s.Places, s.names, s.Changed = earlier.Published, earlier.Frozen, earlier.Places, earlier.names, map[Cell]bool{}
 		var cell Cell
-		if tx.each(`SELECT table_name, window_start FROM touched WHERE change > $1`, args{earlier.Changes}, func() { s.Changed[cell] = true }, &cell.Table, &cell.Start); len(s.Changed) == 0 {
-			return
+		if tx.each(`SELECT table_name, window_start FROM touched WHERE change > $1`, args{earlier.Changes}, func() { s.Changed[cell] = true }, &cell.Table, &cell.Start); len(s.Changed) > 0 {
+			filters = append(filters, filter{`(%[1]s, window_start) IN (SELECT table_name, window_start FROM touched WHERE change > $1)`, args{earlier.Changes}})
 		}
-		const since = ` IN (SELECT table_name, window_start FROM touched WHERE change > $1)`
-		ofSlots, ofFrozen, values = `(table_name, window_start)`+since, `(stream, window_start)`+since, args{earlier.Changes}
 	}
 	for cell := range s.Changed {
 		for _, place := range s.Places {
@@ -41,12 +39,14 @@ func (s *Snapshot) readPublished(tx *txn, earlier *Snapshot) {
 			}
 		}
 	}
-	for slot, p := range readPublications(tx, ofSlots, values...) {
-		slot.Table, slot.Place, p.Definition, p.Layout = s.intern(slot.Table), s.intern(slot.Place), s.intern(p.Definition), s.intern(p.Layout)
-		published[slot] = &p
-		s.notePlace(slot.Place)
+	for _, f := range filters {
+		for slot, p := range readPublications(tx, f.on("table_name"), f.values...) {
+			slot.Table, slot.Place, p.Definition, p.Layout = s.intern(slot.Table), s.intern(slot.Place), s.intern(p.Definition), s.intern(p.Layout)
+			published[slot] = &p
+			s.notePlace(slot.Place)
+		}
+		readFrozen(tx, frozen, f.on("stream"), f.values...)
 	}
-	readFrozen(tx, frozen, ofFrozen, values...)
 	s.Published, s.Frozen = s.Published.With(published), s.Frozen.With(frozen)
 }
 
@@ -63,39 +63,41 @@ func (s *Snapshot) notePlace(place string) {
 	}
 }
 
-func (s *Snapshot) readRaw(tx *txn, earlier *Snapshot) {
+func (s *Snapshot) readRaw(tx *txn, earlier *Snapshot, stretches Stretches) {
 	sameFeeds := func(a, b []stage.Feed) bool {
 		return slices.EqualFunc(a, b, func(a, b stage.Feed) bool { return a.ID == b.ID && a.Source == b.Source })
 	}
-	since := int64(-1)
-	switch {
-	case earlier == nil || !maps.EqualFunc(s.Feeds, earlier.Feeds, sameFeeds):
+	read := map[Cell]*[]Share{}
+	if earlier == nil || !maps.EqualFunc(s.Feeds, earlier.Feeds, sameFeeds) {
 		s.Changed = nil
-	case s.Revision == earlier.Revision:
-		s.Raw = earlier.Raw
-		return
-	default:
-		s.Raw, since = earlier.Raw, earlier.Revision
+	} else if s.Raw = earlier.Raw; s.Revision != earlier.Revision {
+		s.readShares(tx, read, `revision > $1`, earlier.Revision)
+		for cell := range read {
+			s.Changed[cell] = true
+		}
 	}
+	for _, f := range stretches.filters(s.Changed == nil) {
+		s.readShares(tx, read, f.on("stream"), f.values...)
+	}
+	s.Raw = s.Raw.With(read)
+}
+
+// readShares puts each that meets a condition in place of its feed's earlier one.
+func (s *Snapshot) readShares(tx *txn, read map[Cell]*[]Share, condition string, values ...any) {
 	var cell Cell
 	var raw Share
-	changed := map[Cell]*[]Share{}
-	tx.each(`SELECT stream, window_start, id, records, tombstones, untimed, erased, digest FROM raw_windows JOIN feeds ON id = feed_id WHERE revision > $1`, args{since}, func() {
+	tx.each(`SELECT stream, window_start, id, records, tombstones, untimed, erased, digest FROM raw_windows JOIN feeds ON id = feed_id WHERE `+condition, values, func() {
 		shares := s.Raw.At(cell)
-		if read, again := changed[cell]; again {
-			shares = *cmp.Or(read, new([]Share))
+		if earlier, again := read[cell]; again {
+			shares = *cmp.Or(earlier, new([]Share))
 		}
 		shares = slices.DeleteFunc(slices.Clone(shares), func(share Share) bool { return share.Feed == raw.Feed })
 		if raw.Records > 0 {
 			shares = append(shares, raw)
 		}
 		slices.SortFunc(shares, func(a, b Share) int { return cmp.Compare(a.Feed, b.Feed) })
-		if changed[cell] = &shares; len(shares) == 0 {
-			changed[cell] = nil
-		}
-		if s.Changed != nil {
-			s.Changed[cell] = true
+		if read[cell] = &shares; len(shares) == 0 {
+			read[cell] = nil
 		}
 	}, &cell.Table, &cell.Start, &raw.Feed, &raw.Records, &raw.Tombstones, &raw.Untimed, &raw.Erased, bits{&raw.Digest})
-	s.Raw = s.Raw.With(changed)
 }

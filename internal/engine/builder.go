@@ -38,8 +38,8 @@ type builder struct {
 	shownWindows sinks.Digest
 	// collecting says that a request is about to have garbage collected, and to tell what that came to.
 	collecting bool
-	// vouched holds the mutation that each partition was last found right after.
-	vouched   map[catalog.Slot]string
+	// vouched holds the version in which each partition was last found right.
+	vouched   map[catalog.Slot]version
 	outsiders map[*schemas.Stream]outsiders
 }
 
@@ -65,7 +65,7 @@ func (e *Engine) withLease(ctx context.Context, work func(context.Context, *buil
 	}()
 	err = work(ctx, &builder{
 		Engine: e.withOwnTables(), lease: lease, stop: stop, pace: newPace(e.RetryDelay), typist: e.newTypist(),
-		vouched: map[catalog.Slot]string{}, outsiders: map[*schemas.Stream]outsiders{},
+		vouched: map[catalog.Slot]version{}, outsiders: map[*schemas.Stream]outsiders{},
 	})
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
@@ -172,10 +172,10 @@ func (b *builder) buildRound(ctx context.Context, choose func(*Plan) []*Step) (f
 		r := b.newRound(plan)
 		r.run(ctx, steps, b.workers())
 		failed = r.failed()
-		if plan, err = b.Plan(settling); err != nil {
+		if plan, err = b.Recent(settling); err != nil {
 			return failed, err
 		}
-		if err := b.doubtDamagedStates(settling, plan, r.damaged()); err != nil {
+		if err := b.doubtDamagedStates(settling, r.damaged()); err != nil {
 			return failed, err
 		}
 	}
@@ -196,7 +196,7 @@ func (b *builder) planRound(ctx context.Context) (*Plan, error) {
 				b.Log.Warn("the store could not be cleaned up", "error", err)
 			}
 		}
-		plan, err := b.Plan(ctx)
+		plan, err := b.Recent(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -136,16 +136,16 @@ func (b *builder) collect(ctx context.Context, purge bool) (err error) {
 
 // forgetStates makes orphans of what is stored for the tables that have left both the project and the sinks.
 func (b *builder) forgetStates(ctx context.Context) error {
-	snapshot, err := b.catalog.Snapshot(ctx, b.project)
+	plan, err := b.Recent(ctx)
 	if err != nil {
 		return err
 	}
 	stored, shown := map[Leftover]bool{}, map[string]bool{}
-	for slot := range snapshot.Published.All() {
-		if slot.Place == inStore || slot.Place == inChecks {
-			stored[Leftover{slot.Table, slot.Place}] = true
+	for held := range plan.places() {
+		if held.Sink == inStore || held.Sink == inChecks {
+			stored[held] = true
 		} else {
-			shown[slot.Table] = true
+			shown[held.Table] = true
 		}
 	}
 	for left := range stored {

@@ -36,32 +36,42 @@ func windowAt(stream *schemas.Stream, seconds int64) int64 {
 
 // lastPlan is what the next one starts from.
 type lastPlan struct {
+	// whole says that nothing is ever archived.
+	whole bool
+
 	mutex sync.Mutex
 	plan  *Plan
+	// archiveAt is when to next look for windows to archive.
+	archiveAt time.Time
 }
 
-// Plan compares the project with the catalog as it is now. Plans share steps, which nobody may change.
-func (e *Engine) Plan(ctx context.Context) (*Plan, error) {
+// withoutArchive returns an engine whose plans all have a step for every window.
+func (e *Engine) withoutArchive() *Engine {
+	if e.last.whole {
+		return e
+	}
+	own := *e
+	own.last = &lastPlan{whole: true}
+	return &own
+}
+
+func (e *Engine) forgetPlan() {
+	e.last.mutex.Lock()
+	defer e.last.mutex.Unlock()
+	e.last.plan = nil
+}
+
+// Plan compares the project with the catalog as it is now, and has a step for every window. Plans may share steps, which nobody may change.
+func (e *Engine) Plan(ctx context.Context) (*Plan, error) { return e.withoutArchive().Recent(ctx) }
+
+// Recent is Plan for a process that lasts. It goes on from the plan before, and archives old windows.
+func (e *Engine) Recent(ctx context.Context) (*Plan, error) {
 	e.last.mutex.Lock()
 	defer e.last.mutex.Unlock()
 	return e.planNext(ctx)
 }
 
-func (e *Engine) planNext(ctx context.Context) (*Plan, error) {
-	var earlier *catalog.Snapshot
-	if e.last.plan != nil {
-		earlier = e.last.plan.snapshot
-	}
-	snapshot, err := e.catalog.SnapshotSince(ctx, e.project, earlier)
-	if err != nil {
-		return nil, err
-	}
-	plan := NewPlan(e.tables, snapshot, e.Now(), e.last.plan)
-	plan.key, e.last.plan = e.keyOf(snapshot.Pulse, plan.now), plan
-	return plan, nil
-}
-
-// Current is Plan for those who ask often. It plans again only if that may give other steps.
+// Current is Recent for those who ask often. It plans again only if that may give other steps.
 func (e *Engine) Current(ctx context.Context) (*Plan, error) {
 	e.last.mutex.Lock()
 	defer e.last.mutex.Unlock()

@@ -44,6 +44,9 @@ type Engine struct {
 	ExtendFrom int64
 	// BundleFrom is how many small windows of a table it takes for them to be published together.
 	BundleFrom int
+	// RecentWindows is how many of a stream's newest a plan never archives, and ArchiveEvery how often it looks for others.
+	RecentWindows int
+	ArchiveEvery  time.Duration
 	// RetryDelay is the wait after a first failure. It doubles with each further one.
 	RetryDelay time.Duration
 	// WatchEvery is how often a continuous run looks for windows to reconcile, and for incidents.
@@ -77,7 +80,7 @@ func OpenAt(ctx context.Context, project *schemas.Project, place catalog.Place, 
 	e := &Engine{
 		Log: slog.Default(), Progress: func(Task, int64, int64) {}, Now: time.Now,
 		Parallel: cmp.Or(project.Target.Limits.Parallel, min(max(runtime.GOMAXPROCS(0), 2), 4)), Memory: project.Target.Memory,
-		ExtendFrom: 20_000, BundleFrom: 8, RetryDelay: time.Second, WatchEvery: 10 * time.Second,
+		ExtendFrom: 20_000, BundleFrom: 8, RecentWindows: 32, ArchiveEvery: time.Minute, RetryDelay: time.Second, WatchEvery: 10 * time.Second,
 		OnEveryShard: project.Target.Limits.Parallel == 0, project: project, definition: project.Definition(),
 	}
 	e.catalog, err = catalog.Open(ctx, place)

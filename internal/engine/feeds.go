@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -124,7 +125,7 @@ func (p *Plan) spellRaw(stream *schemas.Stream, shares []catalog.Share) string {
 // reachOfStream also finds what stands in the way of all the stream's tables.
 func (p *Plan) reachOfStream(events *Table) reach {
 	stream := events.Stream
-	r := reach{p.spanOfStream(stream), closedUntil(p.snapshot.Pulse, stream)}
+	r := reach{p.spanOfStream(events), closedUntil(p.snapshot.Pulse, stream)}
 	p.obstacles[events.group] = p.obstacle(events)
 	// How far files reach is not known when the project is loaded.
 	for _, table := range p.tables {
@@ -139,10 +140,13 @@ func (p *Plan) reachOfStream(events *Table) reach {
 	return r.endingAt(stream.End)
 }
 
-func (p *Plan) spanOfStream(stream *schemas.Stream) schemas.Window {
+func (p *Plan) spanOfStream(events *Table) schemas.Window {
+	stream := events.Stream
 	span := stream.Range(p.now)
-	if stream.Observed() {
-		span.Start = span.End
+	if past := p.archive.pastOf(events); stream.Observed() {
+		if span.Start = span.End; past != noPast {
+			span.Start = past.span.Start
+		}
 		for cell := range p.snapshot.Raw.All() {
 			if cell.Table == stream.Name {
 				span.Start = min(span.Start, cell.Start)
@@ -181,7 +185,7 @@ func (p *Plan) obstacle(events *Table) error {
 	}
 	for _, feed := range p.snapshot.Feeds[stream.Name] {
 		switch source := stream.Source(feed.Source); {
-		case source != nil && source.Filing() == feed.Filing && !feed.Misfiled, p.recordsOf(feed) == 0:
+		case source != nil && source.Filing() == feed.Filing && !feed.Misfiled, p.recordsOf(events, feed) == 0:
 		case source == nil:
 			return catalog.DepartedError(stream.Name, feed.Source)
 		case events.lender != "":
@@ -194,11 +198,18 @@ func (p *Plan) obstacle(events *Table) error {
 	return misfiled
 }
 
-func (p *Plan) recordsOf(feed stage.Feed) (records int64) {
-	for _, shares := range p.snapshot.Raw.All() {
-		for _, share := range shares {
-			if share.Feed == feed.ID {
-				records += share.Records
+func (p *Plan) recordsOf(events *Table, feed stage.Feed) int64 {
+	return p.recordsByFeed(events, schemas.AllTime)[feed.ID]
+}
+
+// recordsByFeed counts a stream's that are archived, and those of the windows that start within a time.
+func (p *Plan) recordsByFeed(events *Table, within schemas.Window) map[int64]int64 {
+	records := map[int64]int64{}
+	maps.Copy(records, p.archive.pastOf(events).records)
+	for cell, shares := range p.snapshot.Raw.All() {
+		if cell.Table == events.Name && within.Contains(cell.Start) {
+			for _, share := range shares {
+				records[share.Feed] += share.Records
 			}
 		}
 	}

@@ -22,16 +22,16 @@ func (b *builder) freeze(ctx context.Context) error {
 		if stream.KeepRaw.Count == 0 || b.borrows() {
 			continue
 		}
-		plan, err := b.Plan(ctx)
+		plan, err := b.Recent(ctx)
 		if err != nil {
 			return err
 		}
 		events := b.table(stream.Name)
-		reconciled, err := b.catalog.LatestReconciliations(ctx, stream.Name)
+		agreeing, err := b.catalog.Agreeing(ctx, stream.Name, schemas.Window{Start: plan.horizonOf(events), End: schemas.NoEnd})
 		if err != nil {
 			return err
 		}
-		horizon, windows := plan.freezable(events, reconciled), map[int64]catalog.Frozen{}
+		horizon, windows := plan.freezable(events, agreeing), map[int64]catalog.Frozen{}
 		if horizon <= plan.horizonOf(events) {
 			continue
 		}
@@ -51,13 +51,13 @@ func (b *builder) freeze(ctx context.Context) error {
 }
 
 // freezable returns the time before which a stream's windows may be frozen.
-func (p *Plan) freezable(events *Table, reconciled map[catalog.Subject]catalog.Reconciliation) int64 {
+func (p *Plan) freezable(events *Table, agreeing map[int64]string) int64 {
 	stream, steps := events.Stream, p.Steps[events]
 	// While a backlog is read, what would be in time otherwise may yet come for any window.
 	if len(steps) == 0 || !p.prepares(events) || !caughtUp(p.snapshot.Pulse, stream, p.now) {
 		return p.horizonOf(events)
 	}
-	if s := p.streamStatus(events); s.Accepted+s.Deleted+s.Erased == 0 { // Most likely its definition is wrong.
+	if s := p.accountOf(events, schemas.AllTime); s.Accepted+s.Deleted+s.Erased == 0 { // Most likely its definition is wrong.
 		return p.horizonOf(events)
 	}
 	horizon := min(stream.Grid.Floor(stream.KeepRaw.Before(p.now.Unix(), stream.Grid.Zone)), spanOf(steps).End)
@@ -75,7 +75,7 @@ func (p *Plan) freezable(events *Table, reconciled map[catalog.Subject]catalog.R
 		}
 	}
 	for _, step := range p.overlapping(events, schemas.Window{Start: p.horizonOf(events), End: horizon}) {
-		if r := reconciled[catalog.Subject{Cell: step.cell()}]; stream.Reconcile.Counts && (r.Fingerprint != step.Fingerprint || len(r.Mismatches) > 0) {
+		if stream.Reconcile.Counts && agreeing[step.Window.Start] != step.Fingerprint {
 			horizon = min(horizon, step.Window.Start)
 		}
 	}

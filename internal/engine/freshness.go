@@ -38,24 +38,17 @@ func (p *Plan) overdue(table *Table) string {
 // lastFilled is when the streams that a table follows last staged records, or else began. For a table that follows
 // none, it is when that was last published.
 func (p *Plan) lastFilled(table *Table) (last time.Time) {
-	note := func(at time.Time) {
-		if at.After(last) {
-			last = at
-		}
-	}
 	sources := table.upstream()
 	sources[table] = true
 	for source := range sources {
 		for _, feed := range p.snapshot.Feeds[source.Name] {
-			if source.isStream() && (table.Model == nil || table.isView() || table.followsInputs()) {
-				note(feed.StagedAt)
+			if source.isStream() && (table.Model == nil || table.isView() || table.followsInputs()) && feed.StagedAt.After(last) {
+				last = feed.StagedAt
 			}
 		}
 	}
 	if last.IsZero() {
-		for _, step := range p.Steps[table] {
-			note(p.shown(step).At)
-		}
+		return p.lastPublished(table, p.Steps[table])
 	}
 	return last
 }

@@ -61,7 +61,7 @@ func (p *Plan) incidents() incidents {
 		if staleness := p.overdue(table); staleness != "" && !table.hidden {
 			addIncident(all, alertOf(schemas.AlertStale, table, wholeTable, staleness, "status"), "")
 		}
-		for _, step := range p.Steps[table] {
+		for _, step := range p.notable(table) {
 			addWindowIncidents(all, step)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"windrow/internal/catalog"
 	"windrow/sinks"
 )
 
@@ -17,7 +16,7 @@ func (b *builder) distrustSinks() { b.inspectedAt = time.Time{} }
 // inspectSinks fences the sinks, types and prepares their tables, and puts in doubt each partition
 // that is not what was published (invariant 10).
 func (b *builder) inspectSinks(ctx context.Context) error {
-	plan, err := b.Plan(ctx)
+	plan, err := b.Recent(ctx)
 	if err != nil {
 		return err
 	}
@@ -45,16 +44,17 @@ func (b *builder) inspectSinks(ctx context.Context) error {
 			return err
 		}
 	}
-	i, err := b.newInspection(ctx, plan)
-	if err != nil {
-		return err
-	}
 	if err := b.typist.typeTables(ctx, plan); err != nil {
 		return err
 	}
-	published := map[string][]catalog.Slot{}
-	for slot := range plan.snapshot.Published.All() {
-		published[slot.Table] = append(published[slot.Table], slot)
+	if plan.retyped() { // Its archive says nothing of layouts that were not known.
+		if plan, err = b.Recent(ctx); err != nil {
+			return err
+		}
+	}
+	i := newInspection(b, plan)
+	if err := i.noteRestart(ctx); err != nil {
+		return err
 	}
 	for _, table := range b.tables {
 		if table.typed != nil && table.readsFaulty() {
@@ -63,7 +63,7 @@ func (b *builder) inspectSinks(ctx context.Context) error {
 		if table.fault() != nil {
 			err = b.doubtFaulty(ctx, plan, table)
 		} else {
-			err = i.prepare(about(ctx, table.About.Name, ""), table, published[table.Name])
+			err = i.prepare(about(ctx, table.About.Name, ""), table)
 		}
 		if err != nil {
 			return err
@@ -89,7 +89,7 @@ func (b *builder) doubtFaulty(ctx context.Context, plan *Plan, table *Table) err
 	return b.lease.Doubt(ctx, Refused, steps[len(steps)-1].slots()...)
 }
 
-func (i *inspection) prepare(ctx context.Context, table *Table, slots []catalog.Slot) error {
+func (i *inspection) prepare(ctx context.Context, table *Table) error {
 	for _, sink := range i.sinksOf(table) {
 		held, err := sink.Prepare(ctx, table.Sink)
 		if table.typed != nil && sinks.Refused(err) { // Its columns or its order_by are at fault, and no other table is.
@@ -97,11 +97,11 @@ func (i *inspection) prepare(ctx context.Context, table *Table, slots []catalog.
 			return i.doubtFaulty(ctx, i.plan, table)
 		}
 		if err == nil {
-			err = i.findDrift(ctx, table, sink, slots, held)
+			err = i.findDrift(ctx, table, sink, held)
 		}
 		if sinks.Refused(err) {
 			if altered, _ := sink.Server().Disown(ctx, table.Sink); altered {
-				return i.prepare(ctx, table, slots)
+				return i.prepare(ctx, table)
 			}
 			return fmt.Errorf("%s: %w", table.Name, err)
 		}

@@ -18,7 +18,7 @@ func (r *round) interlude(ctx context.Context, workers int) time.Duration {
 	if err != nil || (!r.mayHaveWork(pulse, r.seen) && !finished) {
 		return interludeEvery
 	}
-	plan, err := r.Plan(ctx)
+	plan, err := r.Recent(ctx)
 	if err != nil || plan.checkHistory(r.project.Streams) != nil {
 		return interludeEvery
 	}
@@ -35,7 +35,7 @@ func (r *round) interlude(ctx context.Context, workers int) time.Duration {
 		if inner.run(ctx, steps, workers); inner.failed() {
 			r.distrustSinks()
 		}
-		plan, err = r.Plan(ctx)
+		plan, err = r.Recent(ctx)
 	}
 	if err == nil && (finished || len(steps) > 0) {
 		err = r.showLive(ctx, plan, steps)

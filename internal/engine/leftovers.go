@@ -20,12 +20,8 @@ func (p *Plan) leftovers(sinkNames []string) []Leftover {
 }
 
 func (p *Plan) allLeftovers(sinkNames []string) []Leftover {
-	found := map[Leftover]bool{}
-	for slot := range p.snapshot.Published.All() {
-		found[Leftover{slot.Table, slot.Place}] = true
-	}
 	left := []Leftover{}
-	for one := range found {
+	for one := range p.places() {
 		table := tableNamed(p.tables, one.Table)
 		if own := strings.HasPrefix(one.Table, schemas.ReservedPrefix); !own && slices.Contains(sinkNames, one.Sink) && (table == nil || !slices.Contains(table.places, one.Sink)) {
 			left = append(left, one)

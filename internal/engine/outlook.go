@@ -129,7 +129,7 @@ func (o *Outlook) addChanges(plan *Plan, table *Table) {
 	if table.isStream() && errors.Is(plan.obstacles[table.group], errMisfiled) {
 		restage := Change{Table: table.Name, Action: "restage", Windows: len(plan.Steps[table]), Reason: errMisfiled.Error()}
 		for _, feed := range plan.snapshot.Feeds[table.Name] {
-			restage.Rows += plan.recordsOf(feed)
+			restage.Rows += plan.recordsOf(table, feed)
 		}
 		o.Changes = append(o.Changes, restage)
 	}

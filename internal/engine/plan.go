@@ -18,7 +18,7 @@ import (
 
 // Plan is the difference between what the tables should hold and what they do (invariant 4).
 type Plan struct {
-	// Steps holds every window of every table, in order, up to date or not.
+	// Steps holds the windows of every table, in order, up to date or not. Only a plan with an archive lacks the first ones.
 	Steps map[*Table][]*Step
 	// Due lists the steps to build, each after its inputs.
 	Due []*Step
@@ -28,9 +28,14 @@ type Plan struct {
 	tables   []*Table
 	snapshot *catalog.Snapshot
 	now      time.Time
-	reaches  map[*Table]reach
-	bases    map[*Table]basis
-	extents  map[*Table]extent
+	archive  archive
+	// until is NoEnd unless the plan is only on the way to another, and knows nothing of later windows.
+	until int64
+	// void says that the archive's last cut no longer holds.
+	void    bool
+	reaches map[*Table]reach
+	bases   map[*Table]basis
+	extents map[*Table]extent
 	// obstacles says why a group's tables are left as they are, where they are.
 	obstacles map[string]error
 	// histories holds, for a stream with a snapshot, a hash of each run of windows from the first.
@@ -56,32 +61,45 @@ func (r reach) endingAt(end int64) reach {
 	return r
 }
 
-// NewPlan depends on nothing but the tables, the snapshot and the time. It is quicker with the plan of the
-// snapshot that this one was read since, which may be nil.
-func NewPlan(tables []*Table, snapshot *catalog.Snapshot, now time.Time, earlier *Plan) *Plan {
-	c := newCarry(earlier, snapshot)
-	p := &Plan{
-		Steps: map[*Table][]*Step{}, tables: tables, snapshot: snapshot, now: now,
-		reaches: map[*Table]reach{}, bases: map[*Table]basis{}, extents: map[*Table]extent{},
-		obstacles: map[string]error{}, histories: map[*Table][]string{},
-	}
-	for _, table := range tables {
-		switch {
-		case table.isStream():
-			p.reaches[table] = p.reachOfStream(table)
-		case table.Summary != nil:
-			p.reaches[table] = p.reaches[table.inputs[len(table.inputs)-1].table]
-		case table.Model != nil:
-			p.reaches[table] = p.reachOfModel(table)
-		default:
-			p.reaches[table] = wholeReach
+// NewPlan has a step for every window. It depends on nothing but the tables, the snapshot and the time.
+func NewPlan(tables []*Table, snapshot *catalog.Snapshot, now time.Time) *Plan {
+	p := &Plan{tables: tables, snapshot: snapshot, now: now, until: schemas.NoEnd}
+	p.complete(nil)
+	return p
+}
+
+// complete finds a plan's steps, and reports false if it is void. It is quicker with the plan of the snapshot
+// that this one was read since, which must have the same archive, and may be nil.
+func (p *Plan) complete(earlier *Plan) bool {
+	c := newCarry(earlier, p.snapshot)
+	p.Steps, p.reaches, p.bases, p.extents = map[*Table][]*Step{}, map[*Table]reach{}, map[*Table]basis{}, map[*Table]extent{}
+	p.obstacles, p.histories = map[string]error{}, map[*Table][]string{}
+	for _, table := range p.tables {
+		p.reaches[table] = p.reachOf(table)
+		if p.planSteps(table, c); p.void {
+			return false
 		}
-		p.planSteps(table, c)
 		p.leap(table)
 		p.Due = append(p.Due, p.dueOf(table)...)
 	}
 	p.findRemovals(c.removable(p))
-	return p
+	return true
+}
+
+func (p *Plan) reachOf(table *Table) reach {
+	r := wholeReach
+	switch {
+	case table.isStream():
+		r = p.reachOfStream(table)
+	case table.Summary != nil:
+		r = p.reaches[table.inputs[len(table.inputs)-1].table]
+	case table.Model != nil:
+		r = p.reachOfModel(table)
+	}
+	if !table.Grid.Whole() {
+		r.span.End, r.closedUntil = min(r.span.End, p.until), min(r.closedUntil, p.until)
+	}
+	return r
 }
 
 // unsettled returns a table's steps from the first that is open or due, or has violations.
@@ -121,7 +139,7 @@ func (p *Plan) assess(step *Step) {
 		step.definition = deltaDefinition(frozen.Definition, step.logic)
 	}
 	for _, in := range table.inputs {
-		step.inputs = append(step.inputs, p.overlapping(in.table, in.covers(step.Window))...)
+		step.inputs = append(step.inputs, p.read(in.table, in.covers(step.Window))...)
 	}
 	writeFingerprints(&hashed, step.inputs)
 	switch {

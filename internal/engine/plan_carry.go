@@ -58,11 +58,15 @@ func (p *Plan) planSteps(table *Table, c *carry) {
 	earlier, windows := c.windowsOf(p, table)
 	kept, keptFrom := p.keeps(table, windows)
 	now, closedUntil := extent{windows: windows, keptFrom: keptFrom, horizon: p.horizonOf(table)}, p.reaches[table].closedUntil
-	undisturbed, differsFrom := c.undisturbed(table, windows), int64(schemas.NoEnd)
-	if earlier != nil {
-		now.settled = min(undisturbed, c.untouched(table, now, closedUntil))
+	if p.void = !p.stands(table, now); p.void {
+		return
 	}
-	p.Steps[table] = append(make([]*Step, 0, len(windows)), earlier[:now.settled]...)
+	undisturbed, differsFrom := c.undisturbed(table, windows), int64(schemas.NoEnd)
+	taken := p.archive.pastOf(table).anchors
+	if earlier != nil {
+		taken = earlier[:max(len(taken), min(undisturbed, c.untouched(table, now, closedUntil)))]
+	}
+	p.Steps[table], now.settled = append(make([]*Step, 0, len(windows)), taken...), len(taken)
 	for i := now.settled; i < len(windows); i++ {
 		var before *Step
 		if i < len(earlier) {
@@ -96,6 +100,9 @@ func (p *Plan) planSteps(table *Table, c *carry) {
 // windowsOf returns a table's earlier steps, unless none can be taken over, and its windows.
 func (c *carry) windowsOf(p *Plan, table *Table) (earlier []*Step, windows []schemas.Window) {
 	span := p.reaches[table].span
+	if past := p.archive.pastOf(table); past != noPast {
+		span.Start = past.until
+	}
 	if c.earlier != nil {
 		earlier, windows = c.earlier.Steps[table], c.earlier.extents[table].windows
 		if len(earlier) > 0 && (!earlier[0].Window.Contains(span.Start) || span.Start >= span.End || c.earlier.bases[table] != p.bases[table]) {
@@ -144,7 +151,7 @@ func (t *Table) readsItself() bool {
 }
 
 // settled reports whether a step stays as it is for as long as its own cell and its inputs do.
-func (s *Step) settled() bool { return s.Closed && !s.due() && len(s.Violations) == 0 }
+func (s *Step) settled() bool { return s.Closed && !s.due() && len(s.Violations) == 0 && !s.unforeseen }
 
 // isAs reports whether an earlier step, which may be nil, can stand for this one.
 func (s *Step) isAs(earlier *Step) bool {

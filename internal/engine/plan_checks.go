@@ -166,11 +166,10 @@ func (p *Plan) bind(g guard, window schemas.Window) (*Step, error) {
 
 // history returns the windows that a step's volume is compared with.
 func (p *Plan) history(step *Step, count *schemas.Count) []*Step {
-	if count.Change == 0 || !step.Closed {
+	if count.Change == 0 || !step.Closed || step.Table.Grid.Whole() {
 		return nil
 	}
-	earlier := p.overlapping(step.Table, schemas.Window{Start: schemas.AllTime.Start, End: step.Window.Start})
-	return earlier[max(len(earlier)-count.Windows, 0):]
+	return p.read(step.Table, step.Table.comparedWith(step.Window, count))
 }
 
 // WindowViolation is a Violation with its place.
@@ -184,7 +183,7 @@ type WindowViolation struct {
 func (p *Plan) Violations() []WindowViolation {
 	all := []WindowViolation{}
 	for _, table := range p.tables {
-		for _, step := range p.Steps[table] {
+		for _, step := range p.notable(table) {
 			for _, v := range step.Violations {
 				all = append(all, WindowViolation{table.Name, step.Label(), v})
 			}

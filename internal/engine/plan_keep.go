@@ -1,29 +1,24 @@
 package engine
 
 import (
-	"math"
 	"slices"
 
 	"windrow/schemas"
 )
 
-// keeps tells which windows the sinks should hold, and a time before which that is all of them or none.
+// keeps tells which windows the sinks should hold, and a time before which the clock no longer changes that.
 func (p *Plan) keeps(table *Table, windows []schemas.Window) (kept func(schemas.Window) bool, from int64) {
-	kept, from = p.keepsRecent(table, windows)
-	if table.Model != nil && table.Model.SkipsMissed && !table.Grid.Whole() {
-		return p.keepsUnmissed(table, kept), math.MinInt64
+	recent, from := p.keepsRecent(table, windows)
+	if table.Model == nil || !table.Model.SkipsMissed || table.Grid.Whole() {
+		return recent, from
 	}
-	return kept, from
-}
-
-// keepsUnmissed leaves out the windows that closed, and were followed by another that did, before anyone built them.
-func (p *Plan) keepsUnmissed(table *Table, recent func(schemas.Window) bool) func(schemas.Window) bool {
+	// It leaves out the windows that closed, and were followed by another that did, before anyone built them.
 	r := p.reaches[table]
 	lastClosed := table.Grid.Floor(min(r.closedUntil, table.Grid.At(r.span.End-1).End)) - 1
 	return func(window schemas.Window) bool {
 		_, asked := p.snapshot.Published.Find(table.slot(window.Start, table.places[0]))
 		return recent(window) && (asked || window.End > lastClosed)
-	}
+	}, min(from, lastClosed)
 }
 
 // keepsRecent keeps the newest window that the sinks hold until a later one is published, however old it is (invariant 5).

@@ -81,6 +81,7 @@ func (p *Plan) followRefs(step *Step, hashed *strings.Builder) error {
 		return nil
 	}
 	fault := p.readRefs(step)
+	step.unforeseen = !model.Grid.Whole() && !step.foreseen()
 	for _, ref := range step.rendering.Refs {
 		if steps := step.read[ref.Token()]; ref.Scope == schemas.AsOfWindow {
 			fmt.Fprint(hashed, steps[0].definition, p.historyOf(table.reads[ref.Name], step.Window.End))
@@ -109,11 +110,16 @@ var errUnkept = errors.New("which that table's `keep` leaves out")
 // stepsOf returns those of a table's steps that a ref reads, and an error if one is no longer kept.
 func (p *Plan) stepsOf(ref schemas.Ref, table *Table, window schemas.Window) ([]*Step, error) {
 	steps := p.Steps[table]
-	if !table.Grid.Whole() {
-		steps = p.overlapping(table, ref.Covers(window))
-	}
-	if ref.Newest {
+	switch covered, past := ref.Covers(window), p.archive.pastOf(table); {
+	case table.Grid.Whole():
+	case ref.Newest:
+		p.read(table, lastSecond(covered))
+		steps = p.overlapping(table, covered)
 		steps = steps[max(len(steps)-1, 0):]
+	case ref.Scope != schemas.AllRows:
+		steps = p.read(table, covered)
+	case past.whole != nil:
+		steps = append([]*Step{past.whole}, steps...)
 	}
 	// After its last window, a rolling summary's rows would go on leaving it.
 	if ref.Newest && ref.Scope == schemas.TheWindow && !table.Summary.Span.Cumulative && len(steps) > 0 && steps[0].Window.End <= window.Start {
@@ -136,9 +142,9 @@ func (p *Plan) stepsOf(ref schemas.Ref, table *Table, window schemas.Window) ([]
 
 // historyOf hashes what a snapshot was made of before some time. Later observations leave it as it is.
 func (p *Plan) historyOf(snapshot *Table, end int64) string {
-	stream := snapshot.reads[snapshot.Model.Versions.Name]
-	if p.histories[stream] == nil {
-		history := []string{""}
+	stream := snapshot.observations()
+	if p.read(stream, lastSecond(schemas.Window{End: end})); p.histories[stream] == nil {
+		history := []string{p.archive.pastOf(stream).history}
 		for i, step := range p.Steps[stream] {
 			history = append(history, hashOf(history[i]+step.Fingerprint))
 		}

@@ -61,7 +61,7 @@ func (m *model) publish(slot catalog.Slot, publication catalog.Publication) {
 
 // round pretends to build what is chosen, each step taking so long, and names the declared ones.
 func (m *model) round(each time.Duration, failing string) string {
-	r := &round{plan: NewPlan(m.tables, m.snapshot, m.now, nil), outcomes: map[*Step]*outcome{}}
+	r := &round{plan: NewPlan(m.tables, m.snapshot, m.now), outcomes: map[*Step]*outcome{}}
 	var built []string
 	for _, step := range m.pace.choose(r.plan) {
 		name := fmt.Sprint(step.Table.Name, time.Unix(step.Window.Start, 0).UTC().Day())
@@ -97,7 +97,7 @@ func TestLateRecordReachesTheNewestTotalBeforeTheHistory(t *testing.T) {
 	m.round(0, "")
 	m.stage(2)
 	var inputs []string
-	for _, input := range NewPlan(m.tables, m.snapshot, m.now, nil).Steps[tableNamed(m.tables, "total")][5].inputs {
+	for _, input := range NewPlan(m.tables, m.snapshot, m.now).Steps[tableNamed(m.tables, "total")][5].inputs {
 		inputs = append(inputs, input.Table.Name+input.Label()[9:])
 	}
 	assert.Equal(t, "total1 total.delta2 total.delta3 total.delta4 total.delta5 total.delta6", strings.Join(inputs, " "))
@@ -107,7 +107,7 @@ func TestClosingChangesAStateAndNoFingerprint(t *testing.T) {
 	m := newModel(t, june(2, 0, 9))
 	m.round(0, "")
 	state := func() State {
-		plan := NewPlan(m.tables, m.snapshot, m.now, nil)
+		plan := NewPlan(m.tables, m.snapshot, m.now)
 		return plan.State(plan.Steps[m.tables[0]][0])
 	}
 	assert.Equal(t, Provisional, state())
@@ -165,7 +165,7 @@ func TestOpenWindowsGoFirstAndShareOneDecode(t *testing.T) {
 	m := newModel(t, june(3, 12, 0))
 	r := &round{builder: &builder{Engine: &Engine{}}, outcomes: map[*Step]*outcome{}}
 	var decodes []string
-	for _, j := range r.schedule(NewPlan(m.tables, m.snapshot, m.now, nil).Due) {
+	for _, j := range r.schedule(NewPlan(m.tables, m.snapshot, m.now).Due) {
 		if j.waiting == 0 {
 			decodes = append(decodes, fmt.Sprint(j.steps[0].Label(), " ", len(j.steps)))
 		}

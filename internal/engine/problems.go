@@ -62,11 +62,11 @@ func (p *Plan) Warnings() []Problem {
 		if staleness := p.overdue(table); staleness != "" && !table.hidden {
 			warnings = append(warnings, Problem{Table: table.Name, Message: staleness})
 		}
-		if frozen := slices.DeleteFunc(slices.Clone(p.Steps[table]), func(step *Step) bool { return !step.Frozen }); len(frozen) > 0 {
+		if frozen := slices.DeleteFunc(p.notable(table), func(step *Step) bool { return !step.Frozen }); len(frozen) > 0 {
 			warnings = append(warnings, Problem{Table: table.Name, Message: fmt.Sprintf("its windows from %s to %s keep their old rows, as what they read is no longer kept",
 				frozen[0].Label(), frozen[len(frozen)-1].Label())})
 		}
-		for _, step := range p.Steps[table] {
+		for _, step := range p.notable(table) {
 			if warned := describeViolations(step.Violations, true); warned != "" {
 				warnings = append(warnings, step.saying(warned))
 			}

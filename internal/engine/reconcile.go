@@ -138,6 +138,9 @@ func (e *Engine) describeReconciliations(made []catalog.Reconciliation) []Reconc
 }
 
 func (e *Engine) reconcile(ctx context.Context, tables []*Table, within schemas.Window, how thoroughness) (r *reconciler, err error) {
+	if how == everything {
+		e = e.withoutArchive()
+	}
 	r = &reconciler{Engine: e, how: how, within: within}
 	for _, table := range tables {
 		if r.plan, err = e.Current(ctx); err != nil {
@@ -155,7 +158,7 @@ func (r *reconciler) reconcileTable(ctx context.Context, table *Table) error {
 	if table.isView() || r.plan.leavesAlone(table) || r.plan.snapshot.Unswapped[table.Name] {
 		return nil
 	}
-	latest, err := r.catalog.LatestReconciliations(ctx, table.Name)
+	latest, err := r.catalog.LatestReconciliations(ctx, table.Name, r.plan.archive.pastOf(table).summedUp())
 	if err != nil {
 		return err
 	}

@@ -112,12 +112,12 @@ func (c *comparison) compareMirrors(ctx context.Context, r *catalog.Reconciliati
 var errSettling = errors.New("settling")
 
 // held returns how many of a mirror's rows a window should have, and where that count is from.
-func (c *comparison) held(m *mirror, step *Step) (rows int64, place string) {
+func (p *Plan) held(m *mirror, step *Step) (rows int64, place string) {
 	if m.Source == nil {
 		return step.Ledger.Accepted, atAccepted
 	}
-	for _, share := range c.plan.snapshot.Raw.At(step.cell()) {
-		if _, source := feedWithID(c.plan.snapshot.Pulse, c.table.Stream, share.Feed); source == m.Source {
+	for _, share := range p.snapshot.Raw.At(step.cell()) {
+		if _, source := feedWithID(p.snapshot.Pulse, step.Table.Stream, share.Feed); source == m.Source {
 			rows += share.Records - share.Untimed - share.Erased
 		}
 	}
@@ -125,7 +125,7 @@ func (c *comparison) held(m *mirror, step *Step) (rows int64, place string) {
 }
 
 func (c *comparison) compareMirror(ctx context.Context, r *catalog.Reconciliation, step *Step, m *mirror) error {
-	ours, ourPlace := c.held(m, step)
+	ours, ourPlace := c.plan.held(m, step)
 	// Where the table holds other rows than the source's, as with rejects, so do its sums.
 	summed, sums, err := c.sumsOf(m, ours == step.Ledger.Accepted && step.kept)
 	if err != nil {
@@ -179,11 +179,15 @@ func (c *comparison) mayExtract(ctx context.Context, m *mirror, step *Step, lost
 	if alone := ingest.ReadAlone(inputs, step.Window); err != nil || !alone || lost <= 0 || m.by == nil {
 		return err == nil && alone, err
 	}
-	if ours, _ := c.held(m, step); lost == ours || lost > max(10, ours/20) {
+	if ours, _ := c.plan.held(m, step); lost == ours || lost > max(10, ours/20) {
 		return false, nil
 	}
-	for _, earlier := range slices.Backward(c.plan.overlapping(c.table, schemas.Window{Start: schemas.AllTime.Start, End: step.Window.Start})) {
-		if ours, _ := c.held(m, earlier); ours > 0 {
+	plan, err := c.Plan(ctx) // The last window with rows may be archived.
+	if err != nil {
+		return false, err
+	}
+	for _, earlier := range slices.Backward(plan.overlapping(c.table, schemas.Window{Start: schemas.AllTime.Start, End: step.Window.Start})) {
+		if ours, _ := plan.held(m, earlier); ours > 0 {
 			theirs, _, err := m.db.Totals(ctx, m.rows, m.between(earlier.Window.Start, earlier.Window.End), nil)
 			return err == nil && theirs >= ours, err
 		}

@@ -23,12 +23,11 @@ const (
 
 // searchWhole does, once a day, what takes all of a table: it looks for holes in the offsets, and for keys that recur.
 func (c *comparison) searchWhole(ctx context.Context) error {
-	settings, steps := c.table.About.Reconcile, c.plan.Steps[c.table]
+	settings := c.table.About.Reconcile
 	subject := catalog.Subject{Table: c.table.Name, Start: wholeTable, Duplicates: true}
 	hasOffsets := c.table.isStream() && settings.Counts && len(c.table.Stream.Topics()) > 0
-	built := slices.ContainsFunc(steps, func(step *Step) bool { _, published := c.plan.publishedRows(step); return published })
 	r := &catalog.Reconciliation{Subject: subject, Fingerprint: c.Now().String(), At: c.Now()}
-	if (len(settings.Key) == 0 && !hasOffsets) || !built || !c.due(subject, r.Fingerprint, searchEvery) {
+	if (len(settings.Key) == 0 && !hasOffsets) || !c.plan.everPublished(c.table) || !c.due(subject, r.Fingerprint, searchEvery) {
 		return nil
 	}
 	ctx, cancel := c.limited(ctx, time.Hour)

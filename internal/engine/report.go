@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"windrow/compact"
+	"windrow/schemas"
 )
 
 // reportLedger tells of rejects and conflicts that the window did not have before.
@@ -47,8 +48,8 @@ type outsiders struct {
 // reportOutsiders tells, at most once a minute, of records that no build will.
 func (b *builder) reportOutsiders(plan *Plan) {
 	for _, stream := range b.project.Streams {
-		s, last := plan.streamStatus(b.table(stream.Name)), b.outsiders[stream]
-		counts := [3]int64{0, s.OutOfRange, s.Held}
+		s, last := plan.accountOf(b.table(stream.Name), schemas.AllTime), b.outsiders[stream]
+		counts := [3]int64{0, s.OutOfRange, s.held}
 		for _, untimed := range s.untimed {
 			counts[0] += untimed
 		}
@@ -56,6 +57,6 @@ func (b *builder) reportOutsiders(plan *Plan) {
 			continue
 		}
 		b.outsiders[stream] = outsiders{counts, plan.now}
-		b.Log.Warn("records are left out by their time", "stream", stream.Name, "without_a_time", counts[0], "out_of_range", s.OutOfRange, "held", s.Held)
+		b.Log.Warn("records are left out by their time", "stream", stream.Name, "without_a_time", counts[0], "out_of_range", s.OutOfRange, "held", s.held)
 	}
 }

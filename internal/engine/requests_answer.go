@@ -77,7 +77,7 @@ func (b *builder) recheckOutside(ctx context.Context) error {
 	if len(b.project.Outside) == 0 {
 		return nil
 	}
-	plan, err := b.Plan(ctx)
+	plan, err := b.Recent(ctx)
 	if err != nil {
 		return err
 	}

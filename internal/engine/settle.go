@@ -51,8 +51,7 @@ func (b *builder) settleTable(ctx context.Context, plan *Plan, table *Table) err
 // settleView leaves a view as it is until readers see the tables that it is now written for.
 func (b *builder) settleView(ctx context.Context, plan *Plan, view *Table) error {
 	waits := slices.ContainsFunc(view.uses, func(used *Table) bool {
-		steps := plan.Steps[used]
-		unbuilt := len(steps) > 0 && !used.isView() && !slices.ContainsFunc(steps, func(step *Step) bool { return !plan.shown(step).At.IsZero() })
+		unbuilt := len(plan.Steps[used]) > 0 && !used.isView() && !plan.everPublished(used)
 		return unbuilt || plan.snapshot.Unswapped[used.Name]
 	})
 	if step := plan.Steps[view][0]; !waits && step.Fault == nil {
@@ -77,6 +76,9 @@ func (b *builder) recordFailure(ctx context.Context, step *Step, fault error) er
 
 func (p *Plan) outline(table *Table, place string) sinks.Outline {
 	var outline sinks.Outline
+	if archived := p.archive.pastOf(table).shown; len(archived) > 0 {
+		outline.Newest, outline.HasNewest = archived[len(archived)-1].Start, true
+	}
 	for _, step := range p.Steps[table] {
 		if !step.kept {
 			continue

@@ -21,13 +21,13 @@ func (e *Engine) restage(ctx context.Context) error {
 			if !feed.Misfiled || source == nil || source.Filing() != feed.Filing {
 				continue
 			}
-			plan, err := e.Plan(ctx)
+			plan, err := e.Recent(ctx)
 			if err != nil {
 				return err
 			}
 			e.Log.Info("filing staged records again", "stream", stream.Name, "source", source.Name, "in", source.Filing())
 			job := e.job("restage", stream, source)
-			if err := job.Restage(ctx, feed.ID, plan.recordsOf(feed)); err != nil {
+			if err := job.Restage(ctx, feed.ID, plan.recordsOf(e.table(stream.Name), feed)); err != nil {
 				return fmt.Errorf("stream %s: %w", stream.Name, err)
 			}
 		}

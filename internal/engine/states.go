@@ -86,7 +86,14 @@ func (e *Engine) readStates(plan *Plan, table *Table) iter.Seq2[catalog.Slot, er
 
 // doubtDamagedStates has each damaged state of the summaries made again from raw. It looks at all of
 // them, as a chain that found them one by one would need a round for each.
-func (b *builder) doubtDamagedStates(ctx context.Context, plan *Plan, summaries map[*schemas.Summary]bool) error {
+func (b *builder) doubtDamagedStates(ctx context.Context, summaries map[*schemas.Summary]bool) error {
+	if len(summaries) == 0 {
+		return nil
+	}
+	plan, err := b.Plan(ctx)
+	if err != nil {
+		return err
+	}
 	var slots []catalog.Slot
 	for _, table := range b.tables {
 		if !summaries[table.Summary] {

@@ -49,8 +49,7 @@ type StreamStatus struct {
 
 	// unpicked names the files and databases, beside other sources, of which `where` picks nothing.
 	unpicked []string
-	// untimed holds the windows outside the stream's that have records without a time, by their count.
-	untimed map[int64]int64
+	untimed  map[int64]int64
 }
 
 // SourceStatus is how far one source has been read.
@@ -219,54 +218,26 @@ func (e *Engine) AddLag(ctx context.Context, status *Status) error {
 }
 
 func (p *Plan) streamStatus(table *Table) *StreamStatus {
-	stream := table.Stream
-	s := &StreamStatus{Topic: strings.Join(stream.Topics(), ","), Gaps: []Gap{}, untimed: map[int64]int64{}}
-	for _, source := range stream.Sources {
-		s.Sources = append(s.Sources, p.sourceStatus(stream, source))
+	stream, account := table.Stream, p.accountOf(table, schemas.AllTime)
+	s := &StreamStatus{
+		Topic: strings.Join(stream.Topics(), ","), Gaps: []Gap{}, Undeclared: append([]string{}, account.Undeclared...),
+		Counts: account.Counts, Held: account.held, Pending: account.pending, untimed: account.untimed,
 	}
 	if passed := slowest(p.snapshot.Pulse, stream, func(_ *schemas.Source, feed stage.Feed) int64 { return passedBy(feed) }); passed > 0 && passed != schemas.NoEnd {
 		s.Watermark = new(time.Unix(passed, 0).In(stream.Grid.Zone))
 	}
-	ledger := compact.Ledger{Undeclared: []string{}}
-	for cell, shares := range p.snapshot.Raw.All() {
-		if cell.Table != stream.Name {
-			continue
-		}
-		raw, step := rawOf(shares), p.stepAt(table, cell.Start)
-		counted := compact.Ledger{}
-		switch {
-		case p.obstacles[stream.Name] != nil:
-		case step == nil:
-			// Only a record that has a time can be out of range, or early.
-			counted.Counts = compact.Counts{Staged: raw.Records, Rejected: raw.Untimed, Tombstones: raw.Tombstones, Erased: raw.Erased}
-			if timed := raw.Timed(); cell.Start < stream.End && cell.Start > max(p.now.Unix(), stream.Start-1) {
-				s.Held += timed
-			} else {
-				counted.OutOfRange = timed
-			}
-			if raw.Untimed > 0 && cell.Start >= p.horizonOf(table) {
-				s.untimed[cell.Start] = raw.Untimed
-			}
-		case step.expired:
-			counted, raw.Records = *step.Ledger, max(raw.Records, step.Ledger.Staged)
-		case step.Ledger.Staged <= raw.Records: // Else a file has been replaced by a shorter one.
-			counted = *step.Ledger
-		}
-		s.Pending += raw.Records - counted.Staged
-		counted.Staged = raw.Records
-		ledger.Add(counted)
-	}
-	s.Counts, s.Undeclared = ledger.Counts, ledger.Undeclared
 	for _, source := range stream.Sources {
+		s.Sources = append(s.Sources, p.sourceStatus(table, source))
 		// The ledgers of frozen windows tell of no picks, so the counts must bear it out.
-		if picked, judged := ledger.Picked[source.Name]; judged && !picked && !source.Retired && ledger.Filtered+ledger.OutOfRange >= p.recordsOf(latestFeed(p.snapshot.Pulse, stream, source)) {
+		if picked, judged := account.Picked[source.Name]; judged && !picked && !source.Retired && s.Filtered+s.OutOfRange >= p.recordsOf(table, latestFeed(p.snapshot.Pulse, stream, source)) {
 			s.unpicked = append(s.unpicked, source.Name)
 		}
 	}
 	return s
 }
 
-func (p *Plan) sourceStatus(stream *schemas.Stream, source *schemas.Source) *SourceStatus {
+func (p *Plan) sourceStatus(events *Table, source *schemas.Source) *SourceStatus {
+	stream := events.Stream
 	latest := latestFeed(p.snapshot.Pulse, stream, source)
 	s := &SourceStatus{Name: source.Name, Retired: source.Retired, Recreated: latest.Generation}
 	for _, position := range latest.Positions {
@@ -277,7 +248,7 @@ func (p *Plan) sourceStatus(stream *schemas.Stream, source *schemas.Source) *Sou
 	}
 	for _, feed := range p.snapshot.Feeds[stream.Name] {
 		if feed.Source == source.Name {
-			s.Staged += p.recordsOf(feed)
+			s.Staged += p.recordsOf(events, feed)
 		}
 	}
 	return s
@@ -288,19 +259,20 @@ func (p *Plan) tableStatus(table *Table) *TableStatus {
 	if filled := p.lastFilled(table); !filled.IsZero() {
 		status.LastFilled = new(filled.In(table.Grid.Zone))
 	}
-	for _, step := range p.Steps[table] {
-		if !step.kept {
-			continue
+	var shown schemas.Window
+	var publishedAt int64
+	for window, state := range p.shownWindows(table) {
+		if shown = window.Window; status.First == "" {
+			status.First = table.Grid.Label(shown.Start)
 		}
-		status.Windows[p.State(step)]++
-		if status.Last = step.Label(); status.First == "" {
-			status.First = status.Last
-		}
-		shown := p.shown(step)
-		status.Rows += shown.Rows
-		if !shown.At.IsZero() && (status.LastPublished == nil || shown.At.After(*status.LastPublished)) {
-			status.LastPublished = new(shown.At.In(table.Grid.Zone))
-		}
+		status.Windows[state]++
+		status.Rows, publishedAt = status.Rows+window.rows, max(publishedAt, window.at)
+	}
+	if status.First != "" {
+		status.Last = table.Grid.Label(shown.Start)
+	}
+	if publishedAt != 0 {
+		status.LastPublished = new(time.UnixMilli(publishedAt).In(table.Grid.Zone))
 	}
 	return status
 }

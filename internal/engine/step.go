@@ -74,6 +74,8 @@ type Step struct {
 	leaps bool
 	// copies says that ClickHouse has its rows already, and that other sinks take them from there.
 	copies bool
+	// unforeseen says that it reads further ahead than its model was found to.
+	unforeseen bool
 
 	// definition hashes all that decides the window's rows, beside its inputs (invariant 3).
 	definition string

@@ -48,6 +48,17 @@ func (s *Step) shape() string {
 	return ""
 }
 
+// shapes returns a step of each shape that some have.
+func shapes(steps ...[]*Step) (distinct []*Step) {
+	seen := map[string]bool{}
+	for _, step := range slices.Concat(steps...) {
+		if step.definition != "" && !seen[step.shape()] {
+			distinct, seen[step.shape()] = append(distinct, step), true
+		}
+	}
+	return distinct
+}
+
 // untyped reports whether the step's SQL is of a shape that its table's columns do not allow for yet.
 func (s *Step) untyped() bool {
 	t := s.Table.typed
@@ -94,6 +105,7 @@ func (t *typist) typeTables(ctx context.Context, plan *Plan) error {
 
 // typedPlan is Plan for an engine with its own tables, which it types first.
 func (e *Engine) typedPlan(ctx context.Context) (*Plan, error) {
+	e = e.withoutArchive()
 	plan, err := e.Plan(ctx)
 	if err == nil {
 		err = e.newTypist().typeTables(ctx, plan)
@@ -108,12 +120,10 @@ func (t *typist) find(ctx context.Context, plan *Plan, table *Table) ([]schemas.
 	if table.readsFaulty() {
 		return nil, errUpstream
 	}
-	var steps []*Step
+	steps := shapes(plan.archive.pastOf(table).shapes, plan.Steps[table])
 	table.typed.shapes = map[string]bool{}
-	for _, step := range plan.Steps[table] {
-		if step.definition != "" && !table.typed.shapes[step.shape()] {
-			steps, table.typed.shapes[step.shape()] = append(steps, step), true
-		}
+	for _, step := range steps {
+		table.typed.shapes[step.shape()] = true
 	}
 	if len(steps) == 0 {
 		steps = []*Step{{Table: table, Window: table.Grid.At(schemas.FarFuture)}}

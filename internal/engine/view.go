@@ -9,18 +9,13 @@ import (
 	"windrow/schemas"
 )
 
-// View is one plan as people look at it. Nothing in it changes once an Observer has handed it out.
+// View is one plan as people look at it, window by window. Nothing in it changes once an Observer has handed it out.
 type View struct {
-	At      time.Time
-	Status  *Status
+	Overview
 	Outlook *Outlook
 	// Tables holds the declared ones, each after those that it reads.
 	Tables   []*TableView
 	Concerns []Concern
-	// Active says that this is the project that the store is built from, and Building that a process is at that.
-	Active, Building bool
-	// LagError says why the Status has no lag.
-	LagError string
 
 	engine *Engine
 	plan   *Plan
@@ -70,25 +65,18 @@ func (v *View) Table(name string) *TableView {
 
 // View reads the store, and no server.
 func (e *Engine) View(ctx context.Context) (*View, error) {
-	plan, err := e.Current(ctx)
+	plan, err := e.withoutArchive().Current(ctx)
 	if err != nil {
 		return nil, err
 	}
-	v := &View{At: plan.now.In(e.project.Zone), Active: plan.snapshot.Definition == e.definition, engine: e, plan: plan}
-	if v.Status, err = e.statusOf(ctx, plan); err != nil {
+	v := &View{engine: e, plan: plan}
+	if v.Overview, err = e.overviewOf(ctx, plan); err != nil {
 		return nil, err
 	}
 	if v.Outlook, err = e.outlookOf(ctx, plan); err != nil {
 		return nil, err
 	}
-	if _, v.Building, err = e.catalog.Builder(ctx, plan.now); err != nil {
-		return nil, err
-	}
 	running, err := e.catalog.RunningAttempts(ctx)
-	if err != nil {
-		return nil, err
-	}
-	raised, err := e.catalog.Incidents(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +84,7 @@ func (e *Engine) View(ctx context.Context) (*View, error) {
 	for _, table := range e.declared() {
 		v.Tables = append(v.Tables, v.tableView(table, marks))
 	}
-	v.findConcerns(raised)
+	v.findConcerns()
 	return v, nil
 }
 
@@ -105,7 +93,7 @@ func (v *View) tableView(table *Table, marks map[catalog.Cell]Condition) *TableV
 	t := &TableView{
 		Name: table.Name, Description: about.Description, Owner: about.Owner, Tags: append([]string{}, about.Tags...),
 		Inputs: namesOf(table.uses), Origins: table.origins(), TableStatus: v.Status.Tables[table.Name],
-		Overdue: v.plan.overdue(table) != "", Grid: table.Grid, Freshness: about.Freshness.Within, table: table,
+		Overdue: v.Overdue[table.Name], Grid: table.Grid, Freshness: about.Freshness.Within, table: table,
 	}
 	for i, origin := range t.Origins {
 		t.Origins[i].Name = v.engine.project.Conceal(origin.Name)

@@ -19,7 +19,7 @@ type Concern struct {
 }
 
 // findConcerns adds lag, and the staleness that only ClickHouse can tell, which a builder has raised.
-func (v *View) findConcerns(raised incidents) {
+func (v *View) findConcerns() {
 	warnings, next := slices.Clone(v.Status.Warnings), map[Concern]string{}
 	all := v.plan.incidents()
 	for _, name := range slices.Sorted(maps.Keys(all)) {
@@ -31,12 +31,7 @@ func (v *View) findConcerns(raised incidents) {
 			warnings = append(warnings, Problem{Table: alert.Table, Message: alert.Cause})
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(raised)) {
-		alert := raised[name]
-		if table := v.Table(alert.Table); alert.Kind == schemas.AlertStale && table != nil && table.table.About.Freshness.Check != nil {
-			table.Overdue, warnings = true, append(warnings, Problem{Table: alert.Table, Message: alert.Cause})
-		}
-	}
+	warnings = append(warnings, v.staleness...)
 	heldBack := v.heldBack()
 	v.Concerns = []Concern{}
 	for i, problem := range slices.Concat(v.Status.Problems, warnings) {

@@ -90,7 +90,7 @@ type ColumnView struct {
 // project lists, and the error is that of the first such.
 func (e *Engine) Columns(ctx context.Context) (map[string][]ColumnView, error) {
 	own := e.withOwnTables()
-	plan, err := own.Plan(ctx)
+	plan, err := own.Recent(ctx)
 	if err == nil {
 		err = own.newTypist().typeTables(ctx, plan)
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // latest is a value that takes a while to make, and is made again in the background once it is asked for too late.
-type latest[Value *View | map[string][]ColumnView] struct {
+type latest[Value *View | *Overview | map[string][]ColumnView] struct {
 	// begin starts what ends in set.
 	begin func()
 
@@ -17,14 +17,15 @@ type latest[Value *View | map[string][]ColumnView] struct {
 	known bool
 	until time.Time
 	// making is nil unless the next is being made, and closed when it has been.
-	making chan struct{}
-	began  time.Time
+	making  chan struct{}
+	began   time.Time
+	askedAt time.Time
 }
 
 // get waits for the next value until that has been so long in the making, and for the first however long it takes.
 func (l *latest[Value]) get(ctx context.Context, patience time.Duration) (Value, error) {
 	l.mutex.Lock()
-	if l.making == nil && time.Now().After(l.until) {
+	if l.askedAt = time.Now(); l.making == nil && l.askedAt.After(l.until) {
 		l.making, l.began = make(chan struct{}), time.Now()
 		l.begin()
 	}
@@ -52,4 +53,15 @@ func (l *latest[Value]) set(value Value, err error, until time.Time) {
 	defer l.mutex.Unlock()
 	close(l.making)
 	l.value, l.err, l.known, l.until, l.making = value, err, true, until, nil
+}
+
+// dropUnasked lets go of the value, and reports so, if nobody has asked for it for a while.
+func (l *latest[Value]) dropUnasked(while time.Duration) bool {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.making != nil || time.Since(l.askedAt) < while {
+		return false
+	}
+	l.value, l.err, l.known, l.until = nil, nil, false, time.Time{}
+	return true
 }

@@ -7,11 +7,14 @@ import (
 	"time"
 
 	"windrow/internal/catalog"
+	"windrow/internal/clock"
 )
 
 const (
 	// A view is made again no sooner than viewLasts, nor than restPerWork times what it took.
 	viewLasts, restPerWork = 500 * time.Millisecond, 2
+	// A view has a step for every window, so it is let go once nobody has looked for viewKeptFor.
+	viewKeptFor = 30 * time.Minute
 	// retypeAfter is the wait before ClickHouse is asked again for columns that it could not tell.
 	retypeAfter = 15 * time.Second
 
@@ -20,9 +23,11 @@ const (
 
 // Observer answers any number of goroutines beside a builder. It does no work while nobody asks.
 type Observer struct {
-	engine  *Engine
-	views   latest[*View]
-	columns latest[map[string][]ColumnView]
+	// engine archives nothing, and is for views.
+	engine    *Engine
+	views     latest[*View]
+	overviews latest[*Overview]
+	columns   latest[map[string][]ColumnView]
 	// server lets one goroutine at a time at ClickHouse.
 	server sync.Mutex
 	stop   context.CancelFunc
@@ -36,8 +41,10 @@ func (e *Engine) Observe() (*Observer, error) {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	o := &Observer{engine: own, stop: stop}
+	o := &Observer{engine: own.withoutArchive(), stop: stop}
 	o.views.begin = func() { o.work.Go(func() { o.makeView(ctx) }) }
+	o.overviews.begin = func() { o.work.Go(func() { o.makeOverview(ctx, own) }) }
+	o.work.Go(func() { o.dropUnseenViews(ctx) })
 	o.columns.begin = func() { o.work.Go(func() { o.findColumns(ctx) }) }
 	o.columns.value, o.columns.known = own.knownColumns(), true
 	return o, nil
@@ -55,19 +62,48 @@ func (o *Observer) View(ctx context.Context, patience time.Duration) (*View, err
 	return o.views.get(ctx, patience)
 }
 
-// makeView rests in proportion to its work, so that an open page never takes over the machine.
+// Overview is View for those who never stop asking.
+func (o *Observer) Overview(ctx context.Context, patience time.Duration) (*Overview, error) {
+	return o.overviews.get(ctx, patience)
+}
+
 func (o *Observer) makeView(ctx context.Context) {
 	began := time.Now()
 	view, err := o.engine.View(ctx)
-	rest := max(viewLasts, restPerWork*time.Since(began))
+	rest := restAfter(began)
 	if err == nil {
-		asking, cancel := context.WithTimeout(ctx, lagTimeout)
-		defer cancel()
-		if err := o.engine.AddLag(asking, view.Status); err != nil {
-			view.LagError = err.Error()
-		}
+		o.addLag(ctx, &view.Overview)
 	}
 	o.views.set(view, err, time.Now().Add(rest))
+}
+
+func (o *Observer) makeOverview(ctx context.Context, e *Engine) {
+	began := time.Now()
+	overview, err := e.Overview(ctx)
+	rest := restAfter(began)
+	if err == nil {
+		o.addLag(ctx, overview)
+	}
+	o.overviews.set(overview, err, time.Now().Add(rest))
+}
+
+// restAfter is in proportion to the work, so that an open page never takes over the machine.
+func restAfter(began time.Time) time.Duration { return max(viewLasts, restPerWork*time.Since(began)) }
+
+func (o *Observer) addLag(ctx context.Context, overview *Overview) {
+	ctx, cancel := context.WithTimeout(ctx, lagTimeout)
+	defer cancel()
+	if err := o.engine.AddLag(ctx, overview.Status); err != nil {
+		overview.LagError = err.Error()
+	}
+}
+
+func (o *Observer) dropUnseenViews(ctx context.Context) {
+	for clock.Pause(ctx, time.Minute) {
+		if o.views.dropUnasked(viewKeptFor) {
+			o.engine.forgetPlan()
+		}
+	}
 }
 
 // Columns is Engine.Columns, as far as they are known with so much patience.

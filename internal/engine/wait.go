@@ -25,7 +25,7 @@ func (e *Engine) Wait(ctx context.Context, name string, moment *int64, provision
 	if bounds := table.bounds(); !table.Grid.Whole() && !table.Grid.At(at).Overlaps(bounds) {
 		return &schemas.Error{Message: fmt.Sprintf("%s has no window %s, which lies outside its start and end", name, table.Grid.Label(table.Grid.Floor(at)))}
 	}
-	standing := "not built yet"
+	e, standing := e.withoutArchive(), "not built yet"
 	for {
 		plan, err := e.Current(ctx)
 		if err == nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/zeebo/xxh3"
 
-	"windrow/internal/catalog"
 	"windrow/internal/vector"
 	"windrow/schemas"
 	"windrow/sinks"
@@ -33,15 +32,6 @@ func windowsTable(zone *time.Location) *sinks.Table {
 	}
 }
 
-// shown returns what readers of a step's window see, as last published.
-func (p *Plan) shown(step *Step) catalog.Publication {
-	place := inStore
-	if len(step.Table.places) > 0 && (step.kept || !step.Table.stored) {
-		place = step.Table.places[0]
-	}
-	return p.snapshot.Published.At(step.slot(place))
-}
-
 func (b *builder) showWindows(ctx context.Context, plan *Plan) error {
 	table := windowsTable(b.project.Zone)
 	columns := make([]*vector.Vector, len(table.Columns))
@@ -49,11 +39,11 @@ func (b *builder) showWindows(ctx context.Context, plan *Plan) error {
 		columns[i] = vector.New(vector.LaneOf(column.Type), 0)
 	}
 	for _, t := range b.tables {
-		events := b.table(t.group) // No other than a stream's has a ledger.
-		for _, step := range plan.Steps[t] {
-			if len(t.places) > 0 && !t.hidden && step.kept {
-				plan.appendWindow(columns, events, step)
-			}
+		if len(t.places) == 0 || t.hidden {
+			continue
+		}
+		for window, state := range plan.shownWindows(t) {
+			appendWindow(columns, t, window, state)
 		}
 	}
 	content := xxh3.New()
@@ -75,18 +65,13 @@ func (b *builder) showWindows(ctx context.Context, plan *Plan) error {
 	return nil
 }
 
-func (p *Plan) appendWindow(columns []*vector.Vector, events *Table, step *Step) {
-	var rejects int64
-	for _, window := range p.overlapping(events, step.Window) {
-		rejects += window.Ledger.Rejected
-	}
-	shown := p.shown(step)
-	columns[0].AppendText([]byte(step.Table.Name))
-	columns[1].AppendText([]byte(p.State(step)))
-	for i, number := range []int64{step.Window.Start, step.Window.End, shown.Rows, rejects, shown.At.UnixMilli()} {
+func appendWindow(columns []*vector.Vector, table *Table, w shownWindow, state State) {
+	columns[0].AppendText([]byte(table.Name))
+	columns[1].AppendText([]byte(state))
+	for i, number := range []int64{w.Start, w.End, w.rows, w.rejects, w.at} {
 		columns[2+i].Append(schemas.Value{Word: number})
 	}
-	if publishedAt := columns[6]; shown.At.IsZero() {
+	if publishedAt := columns[6]; w.at == 0 {
 		publishedAt.SetNull(publishedAt.Len() - 1)
 	}
 }

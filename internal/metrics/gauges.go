@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"windrow/internal/engine"
+	"windrow/schemas"
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
@@ -54,7 +55,7 @@ func (g gauges) moment(desc *prometheus.Desc, at *time.Time, labels ...string) {
 	}
 }
 
-func (g gauges) ofView(view *engine.View) {
+func (g gauges) ofProject(tables []*schemas.About, view *engine.Overview) {
 	g.flag(projectActive, view.Active)
 	g.flag(builderUp, view.Building)
 	g.flag(brokersUp, view.LagError == "")
@@ -67,16 +68,17 @@ func (g gauges) ofView(view *engine.View) {
 	for _, problem := range view.Status.Problems {
 		problemsOf[problem.Table]++
 	}
-	for _, table := range view.Tables {
-		for state, count := range table.Windows {
+	for _, table := range tables {
+		status := view.Status.Tables[table.Name]
+		for state, count := range status.Windows {
 			g.count(windows, int64(count), table.Name, string(state))
 		}
 		g.count(tableProblems, problemsOf[table.Name], table.Name, table.Owner)
-		g.count(rows, table.Rows, table.Name)
-		g.moment(lastPublished, table.LastPublished, table.Name)
-		g.moment(lastFilled, table.LastFilled, table.Name)
-		if table.Freshness > 0 {
-			g.flag(overdue, table.Overdue, table.Name, table.Owner)
+		g.count(rows, status.Rows, table.Name)
+		g.moment(lastPublished, status.LastPublished, table.Name)
+		g.moment(lastFilled, status.LastFilled, table.Name)
+		if table.Freshness.Within > 0 {
+			g.flag(overdue, view.Overdue[table.Name], table.Name, table.Owner)
 		}
 	}
 }

@@ -23,6 +23,7 @@ const patience = 5 * time.Second
 // Exporter serves the metrics. They come from the store, so each process that shares one has the same.
 type Exporter struct {
 	observer *engine.Observer
+	tables   []*schemas.About
 	labels   prometheus.Labels
 
 	mutex     sync.Mutex
@@ -35,7 +36,7 @@ type Exporter struct {
 func New(ctx context.Context, project *schemas.Project, e *engine.Engine, observer *engine.Observer) (*Exporter, error) {
 	attempts, err := e.FollowAttempts(ctx)
 	x := &Exporter{
-		observer: observer, labels: prometheus.Labels{"project": project.Name, "target": project.Target.Name}, attempts: attempts,
+		observer: observer, tables: project.Tables(), labels: prometheus.Labels{"project": project.Name, "target": project.Target.Name}, attempts: attempts,
 		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "windrow_build_duration_seconds", Help: "How long each attempt to build a window took.", Buckets: prometheus.ExponentialBuckets(0.025, 4, 9),
 		}, []string{"table"}),
@@ -43,14 +44,14 @@ func New(ctx context.Context, project *schemas.Project, e *engine.Engine, observ
 			Name: "windrow_build_failures_total", Help: "Attempts to build a window that failed or were interrupted.",
 		}, []string{"table"}),
 	}
-	for _, table := range project.Tables() {
+	for _, table := range x.tables {
 		x.failures.WithLabelValues(table.Name) // Else increase() would miss the first failure.
 	}
 	return x, err
 }
 
 func (x *Exporter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	view, err := x.observer.View(r.Context(), patience)
+	view, err := x.observer.Overview(r.Context(), patience)
 	if err == nil {
 		err = x.countAttempts(r.Context())
 	}
@@ -61,7 +62,7 @@ func (x *Exporter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	prometheus.WrapRegistererWith(x.labels, registry).MustRegister(x.durations, x.failures,
-		prometheus.CollectorFunc(func(metrics chan<- prometheus.Metric) { gauges(metrics).ofView(view) }))
+		prometheus.CollectorFunc(func(metrics chan<- prometheus.Metric) { gauges(metrics).ofProject(x.tables, view) }))
 	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 }
 

@@ -1,0 +1,245 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"sort"
+	"strings"
+
+	"windrow/schemas"
+)
+
+// This file moves a plan's old steps to its archive.
+
+// cutting is the search for a plan's next cut.
+type cutting struct {
+	*Plan
+	// firm counts each table's steps, from the first, that go into the cut, and dropped those of them that are no anchors.
+	firm, dropped map[*Table]int
+}
+
+// archived returns a plan with fewer steps, or nil if too few could go.
+func (e *Engine) archived(ctx context.Context, plan *Plan) (*Plan, error) {
+	c := &cutting{plan, map[*Table]int{}, map[*Table]int{}}
+	for _, table := range plan.tables {
+		anchors := len(plan.archive.pastOf(table).anchors)
+		reconciled, err := e.countReconciled(ctx, c.firmSteps(table, e.RecentWindows))
+		if err != nil {
+			return nil, err
+		}
+		c.firm[table] = anchors + reconciled
+	}
+	c.findAnchors()
+	held, dropped := 0, 0
+	for table, steps := range plan.Steps {
+		held, dropped = held+len(steps), dropped+c.dropped[table]
+	}
+	if dropped < e.RecentWindows || 4*dropped < held { // Those that stay are planned again.
+		return nil, nil
+	}
+	next := &Plan{tables: plan.tables, now: plan.now, until: plan.until, archive: plan.archive.with(c.cut(dropped))}
+	if next.snapshot = plan.snapshot.Without(next.archive.beyond(plan.archive)); next.complete(nil) {
+		return next, nil
+	}
+	return nil, nil
+}
+
+// countReconciled counts some steps of a table, from the first, that a reconciler has no more need of.
+func (e *Engine) countReconciled(ctx context.Context, steps []*Step) (int, error) {
+	if len(steps) == 0 || steps[0].Table.hidden || !steps[0].Table.About.Reconcile.Counts {
+		return len(steps), nil
+	}
+	agreeing, err := e.catalog.Agreeing(ctx, steps[0].Table.Name, spanOf(steps))
+	return len(takeWhile(steps, func(step *Step) bool {
+		return len(step.slots()) == 0 || agreeing[step.Window.Start] == step.Fingerprint
+	})), err
+}
+
+func takeWhile(steps []*Step, holds func(*Step) bool) []*Step {
+	if at := slices.IndexFunc(steps, func(step *Step) bool { return !holds(step) }); at >= 0 {
+		return steps[:at]
+	}
+	return steps
+}
+
+// firmSteps returns the run of a table's steps, after its anchors, that stay as they are until the catalog changes in the cut, or a premise does.
+func (c *cutting) firmSteps(table *Table, recent int) []*Step {
+	steps := c.Steps[table]
+	if len(steps) == 0 || table.Grid.Whole() || !c.prepares(table) {
+		return nil
+	}
+	until, reads := c.finalUntil(table, c.extents[table]), slices.DeleteFunc(table.windowedReads(), func(in input) bool { return in.table == table })
+	if spared := c.spared(table, recent); len(reads) == 0 && spared > 0 {
+		until = min(until, steps[max(len(steps)-spared, 0)].Window.Start)
+	}
+	for _, slot := range c.Removals {
+		if slot.Table == table.Name && slot.Start >= steps[0].Window.Start {
+			until = min(until, slot.Start)
+		}
+	}
+	return takeWhile(steps[len(c.archive.pastOf(table).anchors):], func(step *Step) bool {
+		return step.Window.End <= until && !step.due() && step.Blocker == nil && !step.unforeseen &&
+			(len(step.Violations) == 0 || (!step.refused && table.checksStayPut(step.Window))) &&
+			!slices.ContainsFunc(reads, func(in input) bool { return in.covers(step.Window).End > c.firmUntil(in.table) })
+	})
+}
+
+// spared counts the newest windows that stay out of the cut, as late records are likeliest there. Many are cut half by half, so that there are cuts to fall back on.
+func (c *cutting) spared(table *Table, recent int) int {
+	switch half := (len(c.Steps[table]) - len(c.archive.pastOf(table).anchors)) / 2; {
+	case half > recent && c.until == schemas.NoEnd:
+		return half
+	case c.hasEnded(table):
+		return 0
+	}
+	return recent
+}
+
+func (c *cutting) firmUntil(table *Table) int64 {
+	switch steps, firm := c.Steps[table], c.firm[table]; {
+	case firm == 0:
+		return math.MinInt64
+	case firm == len(steps) && c.hasEnded(table):
+		return schemas.NoEnd
+	default:
+		return steps[firm-1].Window.End
+	}
+}
+
+// findAnchors holds on to each table's last firm step, and to those that the windows after the cut read.
+func (c *cutting) findAnchors() {
+	maps.Copy(c.dropped, c.firm)
+	hold := func(table *Table, from int64) {
+		steps := c.Steps[table]
+		c.dropped[table] = sort.Search(c.dropped[table], func(i int) bool { return steps[i].Window.End > from })
+	}
+	for _, table := range slices.Backward(c.tables) {
+		steps, until := c.Steps[table], c.firmUntil(table)
+		if len(steps) == 0 || table.Grid.Whole() {
+			continue
+		}
+		if hold(table, steps[max(c.firm[table]-1, 0)].Window.Start); until != schemas.NoEnd {
+			next := table.Grid.At(max(until, steps[0].Window.Start))
+			for _, in := range append(table.windowedReads(), table.checkedAgainst()...) {
+				hold(in.table, in.covers(next).Start)
+			}
+		}
+		if table.Summary != nil { // Its windows are shown with their stream's rejects.
+			hold(tableNamed(c.tables, table.group), steps[c.dropped[table]].Window.Start)
+		}
+	}
+}
+
+func (c *cutting) cut(dropped int) cut {
+	next := cut{map[*Table]*past{}, dropped}
+	if len(c.archive) > 0 {
+		next.steps += c.archive[len(c.archive)-1].steps
+	}
+	for table, firm := range c.firm {
+		if firm > 0 {
+			next.pasts[table] = c.pastOf(table)
+		}
+	}
+	for slot := range c.snapshot.Published.All() {
+		if past := next.pasts[tableNamed(c.tables, slot.Table)]; past != nil && past.summedUp().Contains(slot.Start) && !slices.Contains(past.places, slot.Place) {
+			past.places = append(slices.Clip(past.places), slot.Place)
+		}
+	}
+	return next
+}
+
+func (c *cutting) pastOf(table *Table) *past {
+	earlier := c.archive.pastOf(table)
+	steps := withoutInputs(c.Steps[table][:c.firm[table]])
+	gone, next := steps[:c.dropped[table]], *earlier
+	next.anchors, next.premise, next.ended = slices.Clone(steps[len(gone):]), c.premiseOf(table), c.firmUntil(table) == schemas.NoEnd
+	if next.span.End, next.until = spanOf(steps).End, next.anchors[0].Window.Start; earlier == noPast {
+		next.span.Start = steps[0].Window.Start
+	}
+	next.shapes, next.publishedAt = shapes(earlier.shapes, gone), c.lastPublished(table, gone)
+	next.notable = slices.Concat(earlier.notable, slices.DeleteFunc(slices.Clone(gone), func(step *Step) bool { return !step.notable() }))
+	c.addShown(&next, table, gone)
+	if table.isStream() {
+		next.records, next.account = c.recordsByFeed(table, spanOf(gone)), c.accountOf(table, spanOf(gone))
+		for _, step := range gone {
+			next.history = hashOf(next.history + step.Fingerprint)
+		}
+	}
+	return &next
+}
+
+// withoutInputs returns copies that keep no other step in memory.
+func withoutInputs(steps []*Step) []*Step {
+	copies := make([]*Step, len(steps))
+	for i, step := range steps {
+		copies[i] = new(*step)
+		copies[i].inputs, copies[i].after, copies[i].read = nil, nil, nil
+	}
+	return copies
+}
+
+func (s *Step) notable() bool {
+	return s.Frozen || len(s.Violations) > 0 || (s.Ledger.Rejected+s.Ledger.Conflicts > 0 && !s.expired)
+}
+
+func (c *cutting) addShown(next *past, table *Table, gone []*Step) {
+	kept := slices.DeleteFunc(slices.Clone(gone), func(step *Step) bool { return !step.kept })
+	if len(kept) == 0 || (table.hidden && len(table.places) == 0) {
+		return
+	}
+	shown, events := make([]shownWindow, len(kept)), tableNamed(c.tables, table.group)
+	for i, step := range kept {
+		shown[i] = c.shownWindow(step, events)
+	}
+	var fingerprints strings.Builder
+	if next.whole != nil {
+		fingerprints.WriteString(next.whole.Fingerprint)
+	}
+	if c.isQueried(table) {
+		writeFingerprints(&fingerprints, kept)
+	}
+	next.shown = slices.Concat(next.shown, shown)
+	next.whole = &Step{
+		Table: table, Window: schemas.Window{Start: next.shown[0].Start, End: spanOf(kept).End},
+		Fingerprint: fingerprints.String(), Closed: true, Ledger: noLedger, kept: true,
+	}
+}
+
+// isQueried reports whether any model or check reads a table.
+func (c *cutting) isQueried(table *Table) bool {
+	return slices.ContainsFunc(c.tables, func(reader *Table) bool {
+		return slices.ContainsFunc(reader.queries(), func(query *Table) bool { return query.reads[table.Name] == table })
+	})
+}
+
+// with adds a cut, and thins out the others: going back to some window plans at most about twice as many as have come since.
+func (a archive) with(newest cut) archive {
+	cuts := archive{newest}
+	for i, earlier := range slices.Backward(a) {
+		later, before := cuts[len(cuts)-1].steps, 0
+		if i > 0 {
+			before = a[i-1].steps
+		}
+		if later-before > newest.steps-later {
+			cuts = append(cuts, earlier.sharing(newest))
+		}
+	}
+	slices.Reverse(cuts)
+	return cuts
+}
+
+// sharing returns the cut with the lists of a later one, which begin with its own.
+func (c cut) sharing(later cut) cut {
+	shared := cut{map[*Table]*past{}, c.steps}
+	for table, own := range c.pasts {
+		past, longer := *own, later.pasts[table]
+		if past.shown, past.notable = longer.shown[:len(past.shown)], longer.notable[:len(past.notable)]; past.whole != nil {
+			past.whole = new(*past.whole)
+			past.whole.Fingerprint = longer.whole.Fingerprint[:len(past.whole.Fingerprint)]
+		}
+		shared.pasts[table] = &past
+	}
+	return shared
+}

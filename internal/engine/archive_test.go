@@ -1,0 +1,189 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/diff"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"windrow/internal/catalog"
+	"windrow/internal/testbed"
+	"windrow/schemas"
+	"windrow/sinks"
+)
+
+// variant is everyKind with other settings for its stream, and without some models.
+func variant(settings string, without ...string) map[string]string {
+	files := maps.Clone(everyKind)
+	files[schemas.ProjectFile] = strings.Replace(files[schemas.ProjectFile], "keep_raw: 9d, reconcile: false,", settings, 1)
+	for _, name := range without {
+		delete(files, "models/"+name+".sql")
+	}
+	return files
+}
+
+// answers spells all that a lasting process asks of a plan. Of the steps it takes those that another plan has too.
+func (l *ledgerOnly) answers(plan, other *Plan) (lines []byte) {
+	say := func(values ...any) { lines = fmt.Appendln(lines, values...) }
+	i := newInspection(l.builder, plan)
+	for _, table := range plan.tables {
+		for _, s := range plan.overlapping(table, spanOf(other.Steps[table])) {
+			say(table.Name, s.Window, s.Fingerprint, s.checked, s.Closed, s.Frozen, s.kept, s.expired, s.Places, s.Reason, s.Fault, *s.Ledger, s.Violations, plan.State(s))
+		}
+		if len(table.places) > 0 {
+			say(table.Name, maps.Collect(plan.shownWindows(table)), plan.outline(table, sinks.ClickHouseName))
+			say(table.Name, i.expectations(table, sinks.ClickHouseName), plan.lastPublished(table, plan.Steps[table]))
+		}
+		for _, step := range shapes(plan.archive.pastOf(table).shapes, plan.Steps[table]) {
+			say(table.Name, step.Window)
+		}
+	}
+	for _, step := range plan.Due {
+		say(step.cell(), step.leaps, step.checkContext(func(*Step) bool { return true }))
+		if step.Table.query != nil {
+			say(step.Table.query(step, func(table *Table) string { return table.Name }))
+		}
+		for _, input := range step.Table.inputs {
+			for _, in := range plan.overlapping(input.table, input.covers(step.Window)) {
+				say(plan.snapshot.Published.At(in.slot(inStore)), plan.snapshot.Raw.At(in.cell()))
+			}
+		}
+	}
+	status, err := l.statusOf(l.t.Context(), plan)
+	require.NoError(l.t, err)
+	encoded, err := json.MarshalIndent(status, "", " ")
+	require.NoError(l.t, err)
+	say(string(encoded), plan.incidents())
+	say(plan.Removals, plan.changesAt, plan.places())
+	if events := l.table("orders"); events.losesRaw() {
+		say(plan.freezable(events, nil))
+	}
+	return lines
+}
+
+func TestPlanWithAnArchiveAnswersAsOneWithEveryStep(t *testing.T) {
+	kept := variant("keep: 12d,", "shares", "as_of")
+	kept[schemas.ProjectFile], _, _ = strings.Cut(kept[schemas.ProjectFile], "snapshots:")
+	for name, files := range map[string]map[string]string{
+		"frozen":       variant("keep_raw: 9d, reconcile: false,", "shares", "peeks"),
+		"reconciled":   variant("tests: [{volume: {windows: 4, severity: warn}}],", "shares", "peeks"),
+		"ended":        variant("end: 2026-07-05,", "peeks"),
+		"kept":         kept,
+		"with lookups": variant("tests: [{relationships: {column: qty, to: \"ref('rates')\", field: rate, severity: warn}}],", "shares"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			for _, seed := range testbed.Seeds(1) {
+				l, dice := newLedgerOnly(t, files), rand.New(rand.NewPCG(seed, 1))
+				l.RecentWindows, l.ArchiveEvery = 1, 0
+				whole, archived, recalls := l.withoutArchive(), 0, 0
+				for turn := range 150 {
+					before := l.plan().archive.pastOf(l.table("orders")).until
+					l.disturb(whole, dice)
+					if dice.IntN(20) == 0 {
+						l.last = &lastPlan{}
+					}
+					want, err := whole.Plan(t.Context())
+					require.NoError(t, err)
+					got := l.plan()
+					differences := diff.Diff("whole", l.answers(want, got), "archived", l.answers(got, got))
+					require.Empty(t, string(differences), "seed %d, turn %d", seed, turn)
+					if archived = max(archived, len(want.Steps[l.table("orders")])-len(got.Steps[l.table("orders")])); got.archive.pastOf(l.table("orders")).until < before {
+						recalls++
+					}
+				}
+				assert.Greater(t, archived, 5, "the most windows that were archived")
+				assert.Positive(t, recalls)
+			}
+		})
+	}
+}
+
+// disturb is takeTurn in a project that mostly keeps up, and whose reconciler sometimes finds a mismatch.
+func (l *ledgerOnly) disturb(whole *Engine, dice *rand.Rand) {
+	plan, err := whole.Plan(l.t.Context())
+	require.NoError(l.t, err)
+	switch steps := plan.Steps[l.table("orders")]; dice.IntN(12) {
+	case 0:
+		cell := steps[dice.IntN(len(steps))].cell()
+		require.NoError(l.t, l.catalog.Reconciled(l.t.Context(), []catalog.Reconciliation{{Cell: cell, Mismatches: []catalog.Mismatch{{Start: cell.Start, Message: "differs"}}}}))
+	case 1, 2, 3, 4:
+		l.keepUp(time.Duration(dice.IntN(72))*time.Hour, func() bool { return dice.IntN(20) == 0 })
+	default:
+		l.takeTurn(plan, dice)
+	}
+}
+
+// keepUp lets some time pass, and does all that a run would.
+func (l *ledgerOnly) keepUp(passed time.Duration, warns func() bool) {
+	l.now = l.now.Add(passed)
+	l.stage(l.now)
+	plan := l.plan()
+	l.record(plan.Due, warns)
+	l.reconcile()
+	l.settle(plan)
+}
+
+func never() bool { return false }
+
+// size counts a plan's steps, those of its cuts too, and the entries of its snapshot.
+func size(plan *Plan) (entries int) {
+	for _, table := range plan.tables {
+		entries += len(plan.Steps[table])
+		for i := range plan.archive {
+			entries += len(plan.archive[:i+1].pastOf(table).anchors)
+		}
+	}
+	s := plan.snapshot
+	return entries + len(maps.Collect(s.Published.All())) + len(maps.Collect(s.Raw.All())) + len(maps.Collect(s.Frozen.All()))
+}
+
+func TestPlanStaysSmallAsHistoryGrows(t *testing.T) {
+	t.Parallel()
+	l := newLedgerOnly(t, variant("keep_raw: 9d,", "shares", "peeks", "unkept"))
+	var largest [2]int
+	for month := range 24 {
+		l.keepUp(30*24*time.Hour, never)
+		l.keepUp(time.Hour, never)
+		largest[month/12] = max(largest[month/12], size(l.plan()))
+	}
+	whole, err := l.Plan(t.Context())
+	require.NoError(t, err)
+	assert.Less(t, largest[1], largest[0]*5/4, "the second year against the first")
+	assert.Less(t, largest[1], size(whole)/5)
+}
+
+func TestLateRecordRecallsAboutAsMuchAsHasComeSince(t *testing.T) {
+	t.Parallel()
+	l := newLedgerOnly(t, lakeOnly)
+	orders := l.table("orders")
+	l.keepUp(3000*24*time.Hour, never)
+	for _, daysLate := range []int{2000, 100, 20, 400, 50} {
+		l.keepUp(time.Hour, never)
+		l.keepUp(time.Hour, never)
+		require.Less(t, len(l.plan().Steps[orders]), 2*l.RecentWindows)
+		l.stage(l.now.AddDate(0, 0, -daysLate))
+		plan := l.plan()
+		assert.Less(t, len(plan.Steps[orders]), 3*daysLate)
+		assert.Len(t, slices.DeleteFunc(slices.Clone(plan.Due), func(step *Step) bool { return step.Table.Name != "total" }), daysLate+1)
+	}
+}
+
+func TestWindowIsArchivedOnlyOnceItIsReconciled(t *testing.T) {
+	t.Parallel()
+	l := newLedgerOnly(t, lakeOnly)
+	l.now, l.ArchiveEvery = l.now.AddDate(0, 0, 199), 0
+	l.stage(l.now)
+	l.record(l.plan().Due, never)
+	assert.Len(t, l.plan().Steps[l.table("orders")], 200)
+	l.reconcile()
+	assert.Less(t, len(l.plan().Steps[l.table("orders")]), 2*l.RecentWindows)
+}
