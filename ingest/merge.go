@@ -16,9 +16,10 @@ const (
 	// SmallFile is the size under which a topic's staged files are merged.
 	SmallFile = 2 << 20
 	// filesPerTier is how many of about one size make a larger one, so that no record is copied more than a few times.
-	// Once their window is over, filesWhenSettled of any size do.
-	filesPerTier, filesWhenSettled = 16, 4
-	settlesAfter                   = time.Hour
+	filesPerTier = 16
+	// FewestMerged of any size do, once their window has been over for settlesAfter.
+	FewestMerged = 4
+	settlesAfter = time.Hour
 	// mostMerged bounds the memory of a merge, and mostMergedWindows keeps it to one file.
 	mostMerged, mostMergedWindows = 64 << 20, 64
 )
@@ -39,7 +40,7 @@ func PlanMerges(parts []stage.Part, now time.Time) (merges [][]stage.Part) {
 		for _, file := range byWindow[end] {
 			tier := bits.Len64(uint64(file[0].File.Size)) / 4
 			if end < now.Add(-settlesAfter).Unix() {
-				tier, enough = 0, filesWhenSettled
+				tier, enough = 0, FewestMerged
 			}
 			tiers[tier] = append(tiers[tier], file)
 		}

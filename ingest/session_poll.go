@@ -57,12 +57,13 @@ func (p *poller) run(ctx context.Context) error {
 
 // catchUp deals the partitions into lanes, so that one's reply is decoded while the next waits for the broker. It ends once any has caught up.
 func (p *poller) catchUp(ctx context.Context) error {
-	lanes := min(len(p.order), max(runtime.GOMAXPROCS(0), 2), mostLanes)
+	lanes := make([]poller, min(len(p.order), max(runtime.GOMAXPROCS(0), 2), mostLanes))
 	var caughtUp atomic.Bool
 	polling, ctx := errgroup.WithContext(ctx)
 	for i := range lanes {
-		lane := *p
-		lane.order, lane.bytes = slices.Clone(p.order[i*len(p.order)/lanes:(i+1)*len(p.order)/lanes]), p.bytes/lanes
+		lane := &lanes[i]
+		*lane = *p
+		lane.order, lane.bytes = slices.Clone(p.order[i*len(p.order)/len(lanes):(i+1)*len(p.order)/len(lanes)]), p.bytes/len(lanes)
 		polling.Go(func() error {
 			for !caughtUp.Load() {
 				if behind, err := lane.poll(ctx); err != nil {
@@ -74,7 +75,10 @@ func (p *poller) catchUp(ctx context.Context) error {
 			return nil
 		})
 	}
-	return polling.Wait()
+	err := polling.Wait()
+	latest := slices.MaxFunc(lanes, func(a, b poller) int { return a.described.Compare(b.described) })
+	p.topic, p.described = latest.topic, latest.described // Leaders may have moved meanwhile.
+	return err
 }
 
 // poll fetches once, and reports whether more is waiting.

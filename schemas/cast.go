@@ -50,7 +50,7 @@ func CastDeclared(sql string, declared []Column) string {
 	fromFloats := roundsFloats(sql, declared)
 	for _, column := range declared {
 		if column.Type.Kind != 0 {
-			casts = append(casts, castOf(column, fromFloats)+" AS "+QuoteName(column.Name))
+			casts = append(casts, castOf(column, QuoteName(column.Name), column.Type, fromFloats)+" AS "+QuoteName(column.Name))
 		}
 	}
 	if len(casts) == 0 {
@@ -61,19 +61,27 @@ func CastDeclared(sql string, declared []Column) string {
 
 // roundsFloats reports whether a query makes Decimals of what it may have computed with a float, such as a rate.
 func roundsFloats(sql string, declared []Column) bool {
-	return slices.ContainsFunc(declared, func(column Column) bool { return column.Type.Kind == Decimal }) && sqltext.HasFloat(sql)
+	return slices.ContainsFunc(declared, func(column Column) bool { return holdsDecimal(column.Type) }) && sqltext.HasFloat(sql)
+}
+
+func holdsDecimal(t Type) bool {
+	return t.Kind == Decimal || (t.Element != nil && holdsDecimal(*t.Element))
 }
 
 // castOf rounds to a Decimal's scale, and fails with the column's name where CAST would cut or wrap. It goes
 // by the value's text, as its type is not known here, and as CAST makes 19.98 of the float 19.99.
-func castOf(column Column, fromFloats bool) string {
-	t, value := column.Type, QuoteName(column.Name)
+func castOf(column Column, value string, t Type, fromFloats bool) string {
 	exact := "toDecimal256(toString(" + value + "), 38)"
+	const element = ReservedPrefix + "_element"
 	var misfits []string
 	if !t.Nullable && t.Kind != Opaque {
 		misfits = append(misfits, "isNull("+value+")")
 	}
 	switch plain := QuoteText(t.Plain().String()); {
+	case t.Kind == Array && holdsDecimal(t):
+		value = fmt.Sprintf("arrayMap(%s -> %s, %s)", element, castOf(column, element, *t.Element, fromFloats), value)
+	case t.Kind == Map && holdsDecimal(t):
+		value = fmt.Sprintf("mapApply((%[1]s_key, %[1]s) -> (%[1]s_key, %s), %s)", element, castOf(column, element, *t.Element, fromFloats), value)
 	case t.Kind == Decimal:
 		if fromFloats { // A float has 15 sure digits. Those beyond make 0.70 * 0.35 a little less than 0.245, and would round it down.
 			exact = fmt.Sprintf("round(%s, if(toTypeName(%s) LIKE '%%Float64%%', greatest(%d, 15 - length(toString(toInt256(abs(%[1]s))))), 38))", exact, value, t.Scale)
@@ -91,7 +99,7 @@ func castOf(column Column, fromFloats bool) string {
 	}
 	if len(misfits) > 0 { // An index that fails is the one way to check that keeps the value's type, and stays where it is put.
 		value = fmt.Sprintf("[%s][1 + throwIf(ifNull(%s, 0), %s)]", value, strings.Join(misfits, " OR "),
-			QuoteText(fmt.Sprintf("a value of %s does not fit its data_type, %s", column.Name, t)))
+			QuoteText(fmt.Sprintf("a value of %s does not fit its data_type, %s", column.Name, column.Type)))
 	}
 	if (t.Nested() || t.Kind == Opaque) && integerType.MatchString(t.String()) && !inexactType.MatchString(t.String()) {
 		return fmt.Sprintf("accurateCast(%s, %s)", value, QuoteText(t.String()))

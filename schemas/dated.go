@@ -6,6 +6,7 @@ import (
 	"sort"
 	"sync"
 	"time"
+	"weak"
 
 	"windrow/internal/jinja"
 )
@@ -33,17 +34,20 @@ func (t *templates) probes(text string, grid Grid, start int64, now time.Time) [
 }
 
 // dated makes something for each window, and only once for all those between which nothing changes.
-type dated[T any] struct {
-	make func(Window) (T, error)
+type dated[T Rendering | Logic] struct {
+	make func(Window) (*T, error)
 	// changes are the times at which it may differ. With everyWindow, it may at any.
 	changes     []int64
 	everyWindow bool
 
 	mutex sync.Mutex
-	made  map[[2]int64]T
+	// made finds what is in use, as there is no end to the windows. held keeps in use the little that is not for one alone.
+	made    map[[2]int64]weak.Pointer[T]
+	held    []*T
+	sweepAt int
 }
 
-func (d *dated[T]) at(w Window) (T, error) {
+func (d *dated[T]) at(w Window) (*T, error) {
 	passed := func(seconds int64) int64 {
 		return int64(sort.Search(len(d.changes), func(i int) bool { return d.changes[i] > seconds }))
 	}
@@ -53,17 +57,30 @@ func (d *dated[T]) at(w Window) (T, error) {
 	}
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if made, known := d.made[key]; known {
+	if made := d.made[key].Value(); made != nil {
 		return made, nil
 	}
 	made, err := d.make(w)
-	if err == nil {
-		if d.made == nil {
-			d.made = map[[2]int64]T{}
-		}
-		d.made[key] = made
+	if err != nil {
+		return nil, err
 	}
-	return made, err
+	if len(d.made) >= d.sweepAt {
+		d.sweep()
+	}
+	if d.made[key] = weak.Make(made); !d.everyWindow {
+		d.held = append(d.held, made)
+	}
+	return made, nil
+}
+
+func (d *dated[T]) sweep() {
+	inUse := map[[2]int64]weak.Pointer[T]{}
+	for key, made := range d.made {
+		if made.Value() != nil {
+			inUse[key] = made
+		}
+	}
+	d.made, d.sweepAt = inUse, 2*len(inUse)+16
 }
 
 func mentionsWindow(template *jinja.Template) bool {

@@ -107,7 +107,7 @@ func (g *graph) bind(r *rule, table guarded, subject use) *Check {
 	check.Query = &Model{
 		Name: check.Name, Text: check.Text, Kind: AsTable, Grid: table.grid, Start: table.start, End: AllTime.End, Refresh: g.refresh, place: r.place, guards: table.Name,
 		draft: func(w Window) (*draft, error) { return r.draft(subject, w, table.grid) },
-		dated: &dated[*Rendering]{everyWindow: r.everyWindow, changes: g.templates.changes},
+		dated: &dated[Rendering]{everyWindow: r.everyWindow, changes: g.templates.changes},
 	}
 	if !table.grid.Whole() {
 		check.Query.Kind = AsWindows

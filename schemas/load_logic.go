@@ -34,7 +34,7 @@ func (l *loader) loadLogic(summary *Summary, s, engine setting, streams map[stri
 		return nil
 	}
 	stream, variants := summary.Stream, []string{}
-	summary.dated = &dated[*Logic]{everyWindow: mentionsWindow(template)}
+	summary.dated = &dated[Logic]{everyWindow: mentionsWindow(template)}
 	if template.Mentions("param") {
 		summary.dated.changes = l.templates.changes
 	}

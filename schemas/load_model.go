@@ -40,7 +40,7 @@ func (l *loader) loadModel(file, properties setting) *Model {
 		}
 		return d, err
 	}
-	model.dated = &dated[*Rendering]{everyWindow: mentionsWindow(template), changes: l.templates.changes}
+	model.dated = &dated[Rendering]{everyWindow: mentionsWindow(template), changes: l.templates.changes}
 	if model.Kind != AsWindows && model.dated.everyWindow {
 		file.failf("window_start and window_end are for window models; add {{ config(materialized='window') }}")
 	}

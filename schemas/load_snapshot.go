@@ -17,7 +17,7 @@ const (
 func (g *graph) generated(name string, s setting, d *draft) *Model {
 	model := &Model{
 		Name: name, Text: s.aboutless().spelled(), Kind: AsTable, Grid: Grid{Zone: g.project.Zone}, Start: AllTime.Start, End: AllTime.End, Refresh: g.refresh,
-		place: s, dated: &dated[*Rendering]{changes: g.templates.changes}, draft: func(Window) (*draft, error) { return d, nil },
+		place: s, dated: &dated[Rendering]{changes: g.templates.changes}, draft: func(Window) (*draft, error) { return d, nil },
 	}
 	g.loadAbout(&model.About, s, nil)
 	return model

@@ -56,7 +56,7 @@ type Model struct {
 	// shape, unless nil, settles the kind and the grid once other models can be looked at.
 	shape func()
 	draft func(Window) (*draft, error)
-	dated *dated[*Rendering]
+	dated *dated[Rendering]
 }
 
 // At returns the model's SQL for a window, with views written out. One without windows goes by the

@@ -14,7 +14,7 @@ type Summary struct {
 	// InClickHouse says why it is folded there, and is empty if the compactor folds it.
 	InClickHouse string
 
-	dated *dated[*Logic]
+	dated *dated[Logic]
 }
 
 // Logic is a summary's SQL for some window, and what it means: a Query for the compactor, or else a Fold.

@@ -29,8 +29,8 @@ type Lake struct {
 	folder objects.Folder
 	owner  string
 	epoch  int64
-	// counted holds the rows of each file as it was last listed.
-	counted map[string]countedFile
+	// counted holds the rows of each table's partitions as they were last listed.
+	counted map[string]map[int64]countedFile
 }
 
 type countedFile struct {
@@ -40,7 +40,7 @@ type countedFile struct {
 
 // NewLake returns a sink for an owner in a folder.
 func NewLake(folder objects.Folder, owner string) *Lake {
-	return &Lake{folder: folder, owner: owner, counted: map[string]countedFile{}}
+	return &Lake{folder: folder, owner: owner, counted: map[string]map[int64]countedFile{}}
 }
 
 // LakeName is the Name of a Lake.
@@ -150,18 +150,18 @@ func (l *Lake) Prepare(ctx context.Context, table *Table) (map[int64]int64, erro
 // Rows implements Sink. A file that is not Parquet counts as holding -1.
 func (l *Lake) Rows(_ context.Context, table *Table) (map[int64]int64, error) {
 	partitions, _, err := l.list(table)
-	rows := map[int64]int64{}
+	rows, counted := map[int64]int64{}, map[int64]countedFile{}
 	for start, entry := range partitions {
 		// A file's time may be to the second, so one that has just been written may change unseen.
-		known := l.counted[entry.Name]
+		known := l.counted[table.Name][start]
 		if known.Entry != entry || time.Since(entry.Changed) < time.Minute {
 			if known.rows, err = l.rowsIn(entry.Name); err != nil {
 				return nil, err
 			}
-			l.counted[entry.Name] = countedFile{entry, known.rows}
 		}
-		rows[start] = known.rows
+		rows[start], counted[start] = known.rows, countedFile{entry, known.rows}
 	}
+	l.counted[table.Name] = counted
 	return rows, err
 }
 

@@ -214,10 +214,12 @@ func (c *Catalog) Oldest(ctx context.Context, feed, from int64) (oldest stage.Se
 	return oldest, err
 }
 
-// SmallParts lists those of a topic's files under a size, file by file.
-func (c *Catalog) SmallParts(ctx context.Context, feed, under int64) (parts []stage.Part, err error) {
+// SmallParts lists those of a topic's files under a size, file by file, where at least so many of them have the same last window.
+func (c *Catalog) SmallParts(ctx context.Context, feed, under int64, fewest int) (parts []stage.Part, err error) {
 	err = c.read(ctx, func(tx *txn) {
-		parts = readParts(tx, `feed_id = $1 AND content = '' AND retired_in IS NULL AND NOT misfiled AND size < $2`, feed, under)
+		parts = readParts(tx, `id IN (SELECT id FROM (
+			SELECT id, count(*) OVER (PARTITION BY max(window_end)) AS peers FROM files JOIN segments ON id = file_id
+			WHERE feed_id = $1 AND content = '' AND retired_in IS NULL AND NOT misfiled AND size < $2 GROUP BY id) AS small WHERE peers >= $3)`, feed, under, fewest)
 	})
 	return parts, err
 }

@@ -31,8 +31,8 @@ type past struct {
 	until   int64
 	anchors []*Step
 	premise premise
-	// ended says that the table has no other windows, and never will.
-	ended bool
+	// all says that the table has no later windows, which those that read it count on.
+	all bool
 
 	// shown has each window that is kept, unless the table has no place. Whole stands for all of those, as an input.
 	shown []shownWindow
@@ -101,8 +101,7 @@ func (a archive) beyond(earlier archive) catalog.Stretches {
 // stands reports whether a table's past is still what planning its windows would give.
 func (p *Plan) stands(table *Table, now extent) bool {
 	past := p.archive.pastOf(table)
-	return past == noPast || (past.premise == p.premiseOf(table) && p.finalUntil(table, now) >= past.span.End &&
-		(!past.ended || (p.hasEnded(table) && len(now.windows) == len(past.anchors))))
+	return past == noPast || (past.premise == p.premiseOf(table) && p.finalUntil(table, now) >= past.span.End && (!past.all || len(now.windows) == len(past.anchors)))
 }
 
 func (p *Plan) premiseOf(table *Table) premise {
@@ -140,11 +139,6 @@ func (p *Plan) finalUntil(table *Table, now extent) int64 {
 		return min(until, now.horizon)
 	}
 	return until
-}
-
-func (p *Plan) hasEnded(table *Table) bool {
-	r := p.reaches[table]
-	return r.closedUntil == schemas.NoEnd && r.span.End <= p.now.Unix()
 }
 
 // read is overlapping for the inputs of a step that is being planned. If one has been summed up, the plan is void.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"time"
 
 	"windrow/schemas"
 )
@@ -16,16 +17,19 @@ import (
 // cutting is the search for a plan's next cut.
 type cutting struct {
 	*Plan
+	// recent is how many of a table's newest windows stay out of it, and calmSince when what its windows all read may last have changed.
+	recent    int
+	calmSince time.Time
 	// firm counts each table's steps, from the first, that go into the cut, and dropped those of them that are no anchors.
 	firm, dropped map[*Table]int
 }
 
 // archived returns a plan with fewer steps, or nil if too few could go.
 func (e *Engine) archived(ctx context.Context, plan *Plan) (*Plan, error) {
-	c := &cutting{plan, map[*Table]int{}, map[*Table]int{}}
+	c := &cutting{plan, e.RecentWindows, plan.now.Add(-e.calmFor()), map[*Table]int{}, map[*Table]int{}}
 	for _, table := range plan.tables {
 		anchors := len(plan.archive.pastOf(table).anchors)
-		reconciled, err := e.countReconciled(ctx, c.firmSteps(table, e.RecentWindows))
+		reconciled, err := e.countReconciled(ctx, c.firmSteps(table))
 		if err != nil {
 			return nil, err
 		}
@@ -65,13 +69,13 @@ func takeWhile(steps []*Step, holds func(*Step) bool) []*Step {
 }
 
 // firmSteps returns the run of a table's steps, after its anchors, that stay as they are until the catalog changes in the cut, or a premise does.
-func (c *cutting) firmSteps(table *Table, recent int) []*Step {
+func (c *cutting) firmSteps(table *Table) []*Step {
 	steps := c.Steps[table]
-	if len(steps) == 0 || table.Grid.Whole() || !c.prepares(table) {
+	if len(steps) == 0 || table.Grid.Whole() || !c.prepares(table) || !c.wholeReadsAreCalm(table) {
 		return nil
 	}
 	until, reads := c.finalUntil(table, c.extents[table]), slices.DeleteFunc(table.windowedReads(), func(in input) bool { return in.table == table })
-	if spared := c.spared(table, recent); len(reads) == 0 && spared > 0 {
+	if spared := c.spared(table); len(reads) == 0 && spared > 0 {
 		until = min(until, steps[max(len(steps)-spared, 0)].Window.Start)
 	}
 	for _, slot := range c.Removals {
@@ -86,22 +90,41 @@ func (c *cutting) firmSteps(table *Table, recent int) []*Step {
 	})
 }
 
+// wholeReadsAreCalm reports whether a model's premise is likely to last. In a slice, only a part of what has windows is known.
+func (c *cutting) wholeReadsAreCalm(table *Table) bool {
+	windowed := func(t *Table) bool { return !t.Grid.Whole() }
+	return table.Model == nil || !slices.ContainsFunc(table.Model.Reads, func(ref schemas.Ref) bool {
+		read := table.reads[ref.Name]
+		if ref.Outside != "" || ref.Scope != schemas.AllRows {
+			return false
+		}
+		partial := c.until != schemas.NoEnd && (windowed(read) || slices.ContainsFunc(slices.Collect(maps.Keys(read.upstream())), windowed))
+		return partial || c.lastPublished(read, c.Steps[read]).After(c.calmSince)
+	})
+}
+
 // spared counts the newest windows that stay out of the cut, as late records are likeliest there. Many are cut half by half, so that there are cuts to fall back on.
-func (c *cutting) spared(table *Table, recent int) int {
+func (c *cutting) spared(table *Table) int {
 	switch half := (len(c.Steps[table]) - len(c.archive.pastOf(table).anchors)) / 2; {
-	case half > recent && c.until == schemas.NoEnd:
+	case half > c.recent && c.until == schemas.NoEnd:
 		return half
-	case c.hasEnded(table):
+	case c.dormant(table):
 		return 0
 	}
-	return recent
+	return c.recent
+}
+
+// dormant reports whether a table's last window is no recent one, as it has ended, or its files have.
+func (c *cutting) dormant(table *Table) bool {
+	last := c.Steps[table][len(c.Steps[table])-1].Window
+	return c.until == schemas.NoEnd && last.End+int64(c.recent)*(last.End-last.Start) <= c.now.Unix()
 }
 
 func (c *cutting) firmUntil(table *Table) int64 {
 	switch steps, firm := c.Steps[table], c.firm[table]; {
 	case firm == 0:
 		return math.MinInt64
-	case firm == len(steps) && c.hasEnded(table):
+	case firm == len(steps) && c.dormant(table):
 		return schemas.NoEnd
 	default:
 		return steps[firm-1].Window.End
@@ -154,7 +177,7 @@ func (c *cutting) pastOf(table *Table) *past {
 	earlier := c.archive.pastOf(table)
 	steps := withoutInputs(c.Steps[table][:c.firm[table]])
 	gone, next := steps[:c.dropped[table]], *earlier
-	next.anchors, next.premise, next.ended = slices.Clone(steps[len(gone):]), c.premiseOf(table), c.firmUntil(table) == schemas.NoEnd
+	next.anchors, next.premise, next.all = slices.Clone(steps[len(gone):]), c.premiseOf(table), c.firmUntil(table) == schemas.NoEnd
 	if next.span.End, next.until = spanOf(steps).End, next.anchors[0].Window.Start; earlier == noPast {
 		next.span.Start = steps[0].Window.Start
 	}

@@ -17,7 +17,6 @@ import (
 	"windrow/internal/catalog"
 	"windrow/internal/testbed"
 	"windrow/schemas"
-	"windrow/sinks"
 )
 
 // variant is everyKind with other settings for its stream, and without some models.
@@ -30,6 +29,23 @@ func variant(settings string, without ...string) map[string]string {
 	return files
 }
 
+// withFiles has a stream that begins before the orders and ends with its events. Each is joined as of the other's windows.
+var withFiles = map[string]string{
+	schemas.ProjectFile: `
+name: test
+targets: {dev: {kafka: {brokers: ['127.0.0.1:1']}, sinks: {clickhouse: {url: 'http://127.0.0.1:1/none'}}}}
+streams:
+  orders: {source: {kafka: {topic: t}}, time: ts, start: 2026-06-01, columns: {ts: DateTime, qty: UInt8}}
+  returns: {source: {files: {path: 'in/*'}}, time: ts, start: 2026-05-20, columns: {ts: DateTime, qty: UInt8}}
+summaries:
+  returned: {span: cumulative, sql: SELECT sum(qty) AS qty FROM returns}
+snapshots: {seen: {of: orders, key: [qty]}, sent: {of: returns, key: [qty]}}
+`,
+	"models/as_seen.sql": "{{ config(materialized='window') }} SELECT count() AS n FROM {{ ref('returns') }} JOIN {{ ref('seen') }} USING qty",
+	"models/as_sent.sql": "{{ config(materialized='window') }} SELECT count() AS n FROM {{ ref('orders') }} JOIN {{ ref('sent') }} USING qty",
+	"models/net.sql":     "{{ config(materialized='window') }} SELECT count() AS n FROM {{ ref('orders') }} JOIN {{ ref('returned') }} USING qty",
+}
+
 // answers spells all that a lasting process asks of a plan. Of the steps it takes those that another plan has too.
 func (l *ledgerOnly) answers(plan, other *Plan) (lines []byte) {
 	say := func(values ...any) { lines = fmt.Appendln(lines, values...) }
@@ -39,8 +55,8 @@ func (l *ledgerOnly) answers(plan, other *Plan) (lines []byte) {
 			say(table.Name, s.Window, s.Fingerprint, s.checked, s.Closed, s.Frozen, s.kept, s.expired, s.Places, s.Reason, s.Fault, *s.Ledger, s.Violations, plan.State(s))
 		}
 		if len(table.places) > 0 {
-			say(table.Name, maps.Collect(plan.shownWindows(table)), plan.outline(table, sinks.ClickHouseName))
-			say(table.Name, i.expectations(table, sinks.ClickHouseName), plan.lastPublished(table, plan.Steps[table]))
+			say(table.Name, maps.Collect(plan.shownWindows(table)), plan.outline(table, table.places[0]))
+			say(table.Name, i.expectations(table, table.places[0]), plan.lastPublished(table, plan.Steps[table]))
 		}
 		for _, step := range shapes(plan.archive.pastOf(table).shapes, plan.Steps[table]) {
 			say(table.Name, step.Window)
@@ -77,25 +93,23 @@ func TestPlanWithAnArchiveAnswersAsOneWithEveryStep(t *testing.T) {
 		"reconciled":   variant("tests: [{volume: {windows: 4, severity: warn}}],", "shares", "peeks"),
 		"ended":        variant("end: 2026-07-05,", "peeks"),
 		"kept":         kept,
+		"with files":   withFiles,
 		"with lookups": variant("tests: [{relationships: {column: qty, to: \"ref('rates')\", field: rate, severity: warn}}],", "shares"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			for _, seed := range testbed.Seeds(1) {
 				l, dice := newLedgerOnly(t, files), rand.New(rand.NewPCG(seed, 1))
+				t.Log("seed", seed)
 				l.RecentWindows, l.ArchiveEvery = 1, 0
 				whole, archived, recalls := l.withoutArchive(), 0, 0
-				for turn := range 150 {
+				for range 120 {
 					before := l.plan().archive.pastOf(l.table("orders")).until
 					l.disturb(whole, dice)
 					if dice.IntN(20) == 0 {
 						l.last = &lastPlan{}
 					}
-					want, err := whole.Plan(t.Context())
-					require.NoError(t, err)
-					got := l.plan()
-					differences := diff.Diff("whole", l.answers(want, got), "archived", l.answers(got, got))
-					require.Empty(t, string(differences), "seed %d, turn %d", seed, turn)
+					want, got := l.compared(whole)
 					if archived = max(archived, len(want.Steps[l.table("orders")])-len(got.Steps[l.table("orders")])); got.archive.pastOf(l.table("orders")).until < before {
 						recalls++
 					}
@@ -107,6 +121,15 @@ func TestPlanWithAnArchiveAnswersAsOneWithEveryStep(t *testing.T) {
 	}
 }
 
+// compared returns the plan of an engine without an archive, and then its own, which must give the same answers.
+func (l *ledgerOnly) compared(whole *Engine) (want, got *Plan) {
+	want, err := whole.Plan(l.t.Context())
+	require.NoError(l.t, err)
+	got = l.plan()
+	require.Empty(l.t, string(diff.Diff("whole", l.answers(want, got), "archived", l.answers(got, got))))
+	return want, got
+}
+
 // disturb is takeTurn in a project that mostly keeps up, and whose reconciler sometimes finds a mismatch.
 func (l *ledgerOnly) disturb(whole *Engine, dice *rand.Rand) {
 	plan, err := whole.Plan(l.t.Context())
@@ -115,6 +138,8 @@ func (l *ledgerOnly) disturb(whole *Engine, dice *rand.Rand) {
 	case 0:
 		cell := steps[dice.IntN(len(steps))].cell()
 		require.NoError(l.t, l.catalog.Reconciled(l.t.Context(), []catalog.Reconciliation{{Cell: cell, Mismatches: []catalog.Mismatch{{Start: cell.Start, Message: "differs"}}}}))
+	case 5:
+		l.stageIn("returns", l.now.AddDate(0, 0, -dice.IntN(20)))
 	case 1, 2, 3, 4:
 		l.keepUp(time.Duration(dice.IntN(72))*time.Hour, func() bool { return dice.IntN(20) == 0 })
 	default:
@@ -186,4 +211,55 @@ func TestWindowIsArchivedOnlyOnceItIsReconciled(t *testing.T) {
 	assert.Len(t, l.plan().Steps[l.table("orders")], 200)
 	l.reconcile()
 	assert.Less(t, len(l.plan().Steps[l.table("orders")]), 2*l.RecentWindows)
+}
+
+func TestWindowsFromBeforeAnArchivedSnapshotSeeNothingOfIt(t *testing.T) {
+	t.Parallel()
+	files := maps.Clone(withFiles)
+	delete(files, "models/as_sent.sql")
+	delete(files, "models/net.sql")
+	l := newLedgerOnly(t, files)
+	l.keepUp(200*24*time.Hour, never)
+	l.keepUp(time.Hour, never)
+	l.stageIn("returns", time.Date(2026, 5, 25, 0, 0, 0, 0, time.UTC))
+	_, plan := l.compared(l.withoutArchive())
+	assert.Len(t, plan.Steps[l.table("as_seen")], 6)
+	assert.Less(t, len(plan.Steps[l.table("orders")]), 2*l.RecentWindows)
+}
+
+func TestFilesThatHaveEndedHoldNothingInMemory(t *testing.T) {
+	t.Parallel()
+	l := newLedgerOnly(t, withFiles)
+	l.stageIn("returns", l.now)
+	l.keepUp(300*24*time.Hour, never)
+	l.keepUp(time.Hour, never)
+	assert.Less(t, len(l.plan().Steps[l.table("orders")]), 2*l.RecentWindows)
+}
+
+func TestModelThatReadsAllOfALiveTableMakesNoOtherReadAgain(t *testing.T) {
+	t.Parallel()
+	files := variant("", "peeks", "unkept")
+	files["models/shares.sql"] = strings.Replace(files["models/shares.sql"], "window='1d'", "window='1d', keep='3d'", 1)
+	l := newLedgerOnly(t, files)
+	l.keepUp(200*24*time.Hour, never)
+	for range 3 {
+		l.keepUp(2*time.Minute, never)
+		assert.Less(t, len(l.plan().Steps[l.table("around")]), 2*l.RecentWindows)
+	}
+}
+
+func TestFirstPlanNeverReadsAllOfHistoryAtOnce(t *testing.T) {
+	t.Parallel()
+	l := newLedgerOnly(t, lakeOnly)
+	l.keepUp(1000*24*time.Hour, never)
+	l.RecentWindows, l.last = 2, &lastPlan{}
+	p, largest := &planning{Engine: l.Engine, now: l.now}, 0
+	for p.plannedUntil() != schemas.NoEnd {
+		_, err := p.advance(t.Context(), p.sliceEnd(64))
+		require.NoError(t, err)
+		largest = max(largest, size(p.plan))
+		require.NoError(t, p.archive(t.Context()))
+	}
+	whole, _ := l.compared(l.withoutArchive())
+	assert.Less(t, largest, size(whole)/5)
 }

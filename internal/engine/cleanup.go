@@ -70,7 +70,7 @@ func (e *Engine) merge(ctx context.Context) (fewer int, failures error) {
 			if source == nil || source.Topic == "" || source.Filing() != feed.Filing {
 				continue
 			}
-			parts, err := e.catalog.SmallParts(ctx, feed.ID, ingest.SmallFile)
+			parts, err := e.catalog.SmallParts(ctx, feed.ID, ingest.SmallFile, ingest.FewestMerged)
 			if err != nil {
 				return fewer, err
 			}

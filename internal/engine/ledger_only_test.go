@@ -50,14 +50,14 @@ var lakeOnly = map[string]string{schemas.ProjectFile: "name: test\ntargets: {dev
 // ledgerOnly is a builder on a real catalog, which records windows as built without building them.
 type ledgerOnly struct {
 	*builder
-	t    testing.TB
-	now  time.Time
-	feed stage.Feed
+	t     testing.TB
+	now   time.Time
+	feeds map[string]stage.Feed
 }
 
 func newLedgerOnly(t testing.TB, files map[string]string) *ledgerOnly {
 	t.Helper()
-	dir, l := t.TempDir(), &ledgerOnly{t: t, now: june(1, 6, 0)}
+	dir, l := t.TempDir(), &ledgerOnly{t: t, now: june(1, 6, 0), feeds: map[string]stage.Feed{}}
 	for name, content := range files {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o750))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
@@ -75,20 +75,28 @@ func newLedgerOnly(t testing.TB, files map[string]string) *ledgerOnly {
 	l.builder = &builder{Engine: e}
 	l.lease, err = e.catalog.Acquire(t.Context(), e.definition, l.now)
 	require.NoError(t, err)
-	l.feed, err = e.catalog.Feed(t.Context(), "orders", "t", stage.Origin{Topic: "t"}, 1, false)
-	require.NoError(t, err)
+	for _, stream := range project.Streams {
+		source := stream.Sources[0]
+		l.feeds[stream.Name], err = e.catalog.Feed(t.Context(), stream.Name, source.Name, stage.Origin{Topic: source.Topic}, 1, false)
+		require.NoError(t, err)
+	}
 	return l
 }
 
-// stage commits a record of some time, and moves the watermark to the present.
-func (l *ledgerOnly) stage(at time.Time) {
-	position := &l.feed.Positions[0]
-	segment := stage.Segment{Window: l.table("orders").Grid.At(at.Unix()), Records: 1, Digest: uint64(position.Next)}
-	require.NoError(l.t, l.catalog.Commit(l.t.Context(), stage.Commit{
-		Feed: l.feed.ID, Advances: []stage.Advance{{From: position.Next, To: stage.Position{Next: position.Next + 1, Watermark: l.now.Unix()}}},
-		Files: []stage.File{{Name: fmt.Sprint(position.Next), Filing: l.feed.Filing, Segments: []stage.Segment{segment}}},
-	}))
-	position.Next++
+// stage commits an order of some time, and moves each stream's watermark to the present.
+func (l *ledgerOnly) stage(at time.Time) { l.stageIn("orders", at) }
+
+func (l *ledgerOnly) stageIn(stream string, at time.Time) {
+	for name, feed := range l.feeds {
+		position := &feed.Positions[0]
+		commit := stage.Commit{Feed: feed.ID, Advances: []stage.Advance{{From: position.Next, To: stage.Position{Next: position.Next + 1, Watermark: l.now.Unix()}}}}
+		if name == stream {
+			segment := stage.Segment{Window: l.table(name).Grid.At(at.Unix()), Records: 1, Digest: uint64(position.Next)}
+			commit.Files = []stage.File{{Name: fmt.Sprint(name, position.Next), Filing: feed.Filing, Segments: []stage.Segment{segment}}}
+		}
+		require.NoError(l.t, l.catalog.Commit(l.t.Context(), commit))
+		position.Next++
+	}
 }
 
 func (l *ledgerOnly) plan() *Plan {

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -52,30 +51,5 @@ func TestPlanThatGoesOnFromAnotherIsAsAFreshOne(t *testing.T) {
 		}
 		assert.Greater(t, taken, 100, "most plans take over the first window")
 		assert.NotEmpty(t, maps.Collect(plan.snapshot.Frozen.All()))
-	}
-}
-
-// BenchmarkPlanning plans after each new record, with so many days of history.
-func BenchmarkPlanning(b *testing.B) {
-	for _, days := range []int{30, 365, 730, 3650} {
-		l := newLedgerOnly(b, lakeOnly)
-		l.now = l.now.AddDate(0, 0, days)
-		l.stage(l.now)
-		l.record(l.plan().Due, nil)
-		l.reconcile()
-		l.now = l.now.Add(time.Hour)
-		for _, afresh := range []bool{false, true} {
-			b.Run(fmt.Sprintf("days=%d/afresh=%t", days, afresh), func(b *testing.B) {
-				for b.Loop() {
-					b.StopTimer()
-					l.record(l.plan().Due, nil)
-					if l.stage(l.now); afresh {
-						l.last = &lastPlan{}
-					}
-					b.StartTimer()
-					l.plan()
-				}
-			})
-		}
 	}
 }

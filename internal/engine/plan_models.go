@@ -143,8 +143,12 @@ func (p *Plan) stepsOf(ref schemas.Ref, table *Table, window schemas.Window) ([]
 // historyOf hashes what a snapshot was made of before some time. Later observations leave it as it is.
 func (p *Plan) historyOf(snapshot *Table, end int64) string {
 	stream := snapshot.observations()
+	past := p.archive.pastOf(stream)
+	if past != noPast && end <= past.span.Start {
+		return ""
+	}
 	if p.read(stream, lastSecond(schemas.Window{End: end})); p.histories[stream] == nil {
-		history := []string{p.archive.pastOf(stream).history}
+		history := []string{past.history}
 		for i, step := range p.Steps[stream] {
 			history = append(history, hashOf(history[i]+step.Fingerprint))
 		}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -10,51 +11,76 @@ import (
 	"windrow/schemas"
 )
 
-const (
-	// slicePerRecent times Engine.RecentWindows is how many windows of a table a first plan reads at a time.
-	slicePerRecent = 32
-	// After going back, nothing is archived for restAfterRecall times Engine.ArchiveEvery, as one late record seldom comes alone.
-	restAfterRecall = 10
-)
+// slicePerRecent times Engine.RecentWindows is how many windows of a table a first plan reads at a time.
+const slicePerRecent = 32
 
 // planning is the way from one plan to the next: it reads what that needs of the catalog, and moves the archive's cut.
 type planning struct {
 	*Engine
 	now time.Time
-	// plan is the latest so far, or nil.
-	plan     *Plan
-	archives bool
+	// plan is the latest so far, or nil if there is none to go on from.
+	plan *Plan
 }
 
-// planNext reads a history slice by slice if there is no plan to go on from, so that it is never all in memory.
-func (e *Engine) planNext(ctx context.Context) (*Plan, error) {
-	last := e.last
-	if last.plan != nil && last.plan.retyped() && len(last.plan.archive) > 0 {
-		last.plan, last.archiveAt = nil, time.Time{}
+func (e *Engine) planNext(ctx context.Context) (_ *Plan, err error) {
+	p := &planning{Engine: e, now: e.Now()}
+	if last := e.last.plan; last != nil && !last.retyped() {
+		p.plan = last
+		err = p.goOn(ctx)
 	}
-	p := &planning{Engine: e, now: e.Now(), plan: last.plan}
-	if p.archives = !last.whole && !p.now.Before(last.archiveAt); p.archives {
-		last.archiveAt = p.now.Add(e.ArchiveEvery)
+	for p.plan == nil && err == nil {
+		err = p.startOver(ctx)
 	}
-	for windows, done := slicePerRecent*e.RecentWindows, false; !done; done = p.plan.until == schemas.NoEnd {
-		if err := p.advance(ctx, p.sliceEnd(windows)); err != nil {
-			return nil, err
+	if err != nil {
+		return nil, err
+	}
+	p.plan.key, e.last.plan = e.keyOf(p.plan.snapshot.Pulse, p.now), p.plan
+	return p.plan, nil
+}
+
+// retyped reports whether a table has got another layout than its archived windows were found to fit.
+func (p *Plan) retyped() bool {
+	return slices.ContainsFunc(p.tables, func(table *Table) bool {
+		past := p.archive.pastOf(table)
+		return past != noPast && past.premise.layout != table.layout
+	})
+}
+
+func (p *planning) goOn(ctx context.Context) error {
+	recalled, err := p.advance(ctx, schemas.NoEnd)
+	if recalled {
+		p.last.archiveAt = p.now.Add(p.calmFor())
+	}
+	if recalled || p.plan == nil || err != nil || p.now.Before(p.last.archiveAt) {
+		return err
+	}
+	return p.archive(ctx)
+}
+
+// calmFor is how long what has changed is expected to change again, as one late record seldom comes alone.
+func (e *Engine) calmFor() time.Duration { return 10 * e.ArchiveEvery }
+
+// startOver reads a history slice by slice, so that it is never all in memory.
+func (p *planning) startOver(ctx context.Context) error {
+	for windows := slicePerRecent * p.RecentWindows; p.plannedUntil() != schemas.NoEnd; {
+		recalled, err := p.advance(ctx, p.sliceEnd(windows))
+		if p.plan == nil || err != nil {
+			return err
 		}
 		before := p.plan
 		if err := p.archive(ctx); err != nil {
-			return nil, err
+			return err
 		}
-		if p.plan == before { // Its steps are planned again with each slice.
+		if recalled || p.plan == before { // What is not archived is planned again with each slice.
 			windows *= 2
 		}
 	}
-	p.plan.key, last.plan = e.keyOf(p.plan.snapshot.Pulse, p.now), p.plan
-	return p.plan, nil
+	return nil
 }
 
 // archive cuts the plan for as long as that is worth it.
 func (p *planning) archive(ctx context.Context) error {
-	for p.archives {
+	for p.last.archiveAt = p.now.Add(p.ArchiveEvery); !p.last.whole; {
 		shorter, err := p.archived(ctx, p.plan)
 		if shorter == nil {
 			return err
@@ -62,11 +88,6 @@ func (p *planning) archive(ctx context.Context) error {
 		p.plan = shorter
 	}
 	return nil
-}
-
-// retyped reports whether a table has got another layout since the plan was made.
-func (p *Plan) retyped() bool {
-	return slices.ContainsFunc(p.tables, func(table *Table) bool { return table.layout != p.bases[table].layout })
 }
 
 // plannedUntil is the time before which the catalog has been read.
@@ -83,7 +104,7 @@ func (p *planning) sliceEnd(windows int) int64 {
 	for _, table := range p.tables {
 		bounds := table.bounds()
 		bounds.Start, bounds.End = max(bounds.Start, p.plannedUntil()), min(bounds.End, p.now.Unix())
-		if !p.archives || table.Grid.Whole() || bounds.Start <= 0 || bounds.Start >= bounds.End {
+		if p.last.whole || table.Grid.Whole() || bounds.Start <= 0 || bounds.Start >= bounds.End {
 			continue
 		}
 		first := table.Grid.At(bounds.Start)
@@ -94,21 +115,15 @@ func (p *planning) sliceEnd(windows int) int64 {
 	return end
 }
 
-// advance plans the windows before a time. It falls back on earlier cuts until one holds, and reads again what those lack.
-func (p *planning) advance(ctx context.Context, until int64) (err error) {
-	next, earlier, unread := &Plan{}, p.plan, p.everyTable(p.plannedUntil(), until)
-	if earlier != nil {
-		next = earlier
-	}
-	for {
+// advance plans the windows before a time. It falls back on earlier cuts until one holds, reads again what those lack, and reports so.
+// It leaves no plan if nothing can be taken over.
+func (p *planning) advance(ctx context.Context, until int64) (recalled bool, err error) {
+	next, earlier, unread := cmp.Or(p.plan, &Plan{}), p.plan, p.everyTable(p.plannedUntil(), until)
+	for p.plan = nil; ; recalled = true {
 		before, archive := next.snapshot, next.archive
 		next = &Plan{tables: p.tables, now: p.now, until: until}
-		if next.snapshot, err = p.catalog.SnapshotSince(ctx, p.project, before, unread); err != nil {
-			return err
-		}
-		if before != nil && next.snapshot.Changed == nil {
-			next, earlier, unread = &Plan{}, nil, p.everyTable(math.MinInt64, until)
-			continue
+		if next.snapshot, err = p.catalog.SnapshotSince(ctx, p.project, before, unread); err != nil || (before != nil && next.snapshot.Changed == nil) {
+			return false, err
 		}
 		if len(unread) > 0 {
 			earlier = nil
@@ -116,12 +131,11 @@ func (p *planning) advance(ctx context.Context, until int64) (err error) {
 		if next.archive = archive.untouchedBy(next.snapshot); len(next.archive) == len(archive) {
 			if next.complete(earlier) {
 				p.plan = next
-				return nil
+				return recalled, nil
 			}
 			next.archive = archive[:len(archive)-1]
 		}
 		unread = archive.beyond(next.archive)
-		p.archives, p.last.archiveAt = false, p.now.Add(restAfterRecall*p.ArchiveEvery)
 	}
 }
 

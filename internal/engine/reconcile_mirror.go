@@ -182,17 +182,29 @@ func (c *comparison) mayExtract(ctx context.Context, m *mirror, step *Step, lost
 	if ours, _ := c.plan.held(m, step); lost == ours || lost > max(10, ours/20) {
 		return false, nil
 	}
-	plan, err := c.Plan(ctx) // The last window with rows may be archived.
-	if err != nil {
-		return false, err
+	earlier, ours := c.plan.lastHeldBefore(m, step)
+	if ours == 0 && c.plan.archive.pastOf(c.table) != noPast {
+		whole, err := c.Plan(ctx)
+		if err != nil {
+			return false, err
+		}
+		earlier, ours = whole.lastHeldBefore(m, step)
 	}
-	for _, earlier := range slices.Backward(plan.overlapping(c.table, schemas.Window{Start: schemas.AllTime.Start, End: step.Window.Start})) {
-		if ours, _ := plan.held(m, earlier); ours > 0 {
-			theirs, _, err := m.db.Totals(ctx, m.rows, m.between(earlier.Window.Start, earlier.Window.End), nil)
-			return err == nil && theirs >= ours, err
+	if ours == 0 {
+		return false, nil
+	}
+	theirs, _, err := m.db.Totals(ctx, m.rows, m.between(earlier.Start, earlier.End), nil)
+	return err == nil && theirs >= ours, err
+}
+
+// lastHeldBefore returns the last window before a step's that should have some of a mirror's rows, and how many.
+func (p *Plan) lastHeldBefore(m *mirror, step *Step) (schemas.Window, int64) {
+	for _, earlier := range slices.Backward(p.overlapping(step.Table, schemas.Window{Start: schemas.AllTime.Start, End: step.Window.Start})) {
+		if rows, _ := p.held(m, earlier); rows > 0 {
+			return earlier.Window, rows
 		}
 	}
-	return false, nil
+	return schemas.Window{}, 0
 }
 
 func (c *comparison) sumsOf(m *mirror, wanted bool) (columns []schemas.Column, sums []database.Sum, _ error) {
