@@ -78,4 +78,5 @@ bench-console:
 # Two years of daily windows on a clock of its own, and then 20 minutes on the real one.
 bench-endurance:
 	go test -run '^$$' -bench Planning -benchtime 100x ./internal/engine
+	go test -run '^$$' -bench Minutes -benchtime 1x -timeout 1h ./internal/engine
 	go test -run '^$$' -bench 'TwoYears|Soak' -benchtime 1x -timeout 1h ./e2e

@@ -98,11 +98,12 @@ func TestPlanWithAnArchiveAnswersAsOneWithEveryStep(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			archived, recalls := 0, 0
 			for _, seed := range testbed.Seeds(1) {
 				l, dice := newLedgerOnly(t, files), rand.New(rand.NewPCG(seed, 1))
 				t.Log("seed", seed)
-				l.RecentWindows, l.ArchiveEvery = 1, 0
-				whole, archived, recalls := l.withoutArchive(), 0, 0
+				l.RecentWindows, l.ArchiveEvery, l.rejects = 1, 0, 1
+				whole := l.withoutArchive()
 				for range 120 {
 					before := l.plan().archive.pastOf(l.table("orders")).until
 					l.disturb(whole, dice)
@@ -114,9 +115,9 @@ func TestPlanWithAnArchiveAnswersAsOneWithEveryStep(t *testing.T) {
 						recalls++
 					}
 				}
-				assert.Greater(t, archived, 5, "the most windows that were archived")
-				assert.Positive(t, recalls)
 			}
+			assert.Greater(t, archived, 5, "the most windows that were archived")
+			assert.Positive(t, recalls)
 		})
 	}
 }

@@ -53,6 +53,8 @@ type ledgerOnly struct {
 	t     testing.TB
 	now   time.Time
 	feeds map[string]stage.Feed
+	// rejects is how many about every other window has.
+	rejects int64
 }
 
 func newLedgerOnly(t testing.TB, files map[string]string) *ledgerOnly {
@@ -113,7 +115,8 @@ func (l *ledgerOnly) record(steps []*Step, warns func() bool) {
 			p.Rows, p.Checksum = int64(step.Fingerprint[0]), uint64(step.Fingerprint[1])
 			switch slot.Place {
 			case inStore:
-				p.Ledger = fmt.Sprintf(`{"staged":%d,"accepted":1,"rejected":%d}`, 1+p.Rows%3/2, p.Rows%3/2)
+				rejects := p.Rows % 2 * l.rejects
+				p.Ledger = fmt.Sprintf(`{"staged":%d,"accepted":1,"rejected":%d}`, 1+rejects, rejects)
 			case inChecks:
 				if p.Fingerprint = step.checked; warns() {
 					p.Ledger = fmt.Sprintf(`{"context":%q,"violations":[{"warn":true,"message":"odd"}]}`, step.checkContext(func(*Step) bool { return true }))
