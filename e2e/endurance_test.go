@@ -24,7 +24,8 @@ type enduring struct {
 	*rig
 	planner *engine.Engine
 	sent    int
-	plans   []time.Duration
+	// plans holds what each took, in milliseconds.
+	plans []float64
 }
 
 func newEnduring(b *testing.B, now func() time.Time, start time.Time, settings string, watchEvery time.Duration) *enduring {
@@ -67,7 +68,7 @@ func (r *enduring) catchUp() *engine.Plan {
 	began := time.Now()
 	plan, err := r.planner.Recent(r.t.Context())
 	require.NoError(r.t, err)
-	r.plans = append(r.plans, time.Since(began))
+	r.plans = append(r.plans, time.Since(began).Seconds()*1000)
 	return plan
 }
 
@@ -83,22 +84,29 @@ func (r *enduring) report() {
 	require.NoError(r.t, err)
 	require.Empty(r.t, verdict.Problems())
 	staged := verdict.Checks[0].Checked - len(r.stored("folds/*/*"))
-	var memory runtime.MemStats
-	runtime.GC()
-	runtime.GC() // Pools are emptied by the second.
-	runtime.ReadMemStats(&memory)
-	slices.Sort(r.plans)
-	fmt.Printf("%7d  %9d  %8.1f  %12.1f  %14.1f  %7.1f\n", windows, r.sent, float64(memory.HeapAlloc)/(1<<20), r.resident()/(1<<20), float64(staged)/float64(windows), r.plans[len(r.plans)/2].Seconds()*1000)
+	heap, resident := r.memoryInUse()
+	fmt.Printf("%7d  %9d  %8.1f  %12.1f  %14.1f  %7.1f\n", windows, r.sent, heap, resident, float64(staged)/float64(windows), median(r.plans))
 	r.plans = nil
 }
 
-func (r *enduring) resident() float64 {
-	debug.FreeOSMemory()
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// memoryInUse is in MiB, and leaves out mapped files. It is sampled several times, as a checkpoint or a build may be under way.
+func (r *enduring) memoryInUse() (heap, resident float64) {
 	process, err := procfs.Self()
 	require.NoError(r.t, err)
-	stat, err := process.Stat()
-	require.NoError(r.t, err)
-	return float64(stat.ResidentMemory())
+	var heaps, residents []float64
+	for range 5 {
+		time.Sleep(300 * time.Millisecond)
+		runtime.GC()
+		debug.FreeOSMemory() // Pools are emptied by the second collection.
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		status, err := process.NewStatus()
+		require.NoError(r.t, err)
+		heaps, residents = append(heaps, float64(memory.HeapAlloc)/(1<<20)), append(residents, float64(status.RssAnon)/(1<<20))
+	}
+	return median(heaps), median(residents)
 }
 
 // BenchmarkTwoYears goes through 730 days on a clock of its own, with six batches a day.

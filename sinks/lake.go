@@ -33,10 +33,7 @@ type Lake struct {
 	counted map[string]map[int64]countedFile
 }
 
-type countedFile struct {
-	objects.Entry
-	rows int64
-}
+type countedFile struct{ size, changed, rows int64 }
 
 // NewLake returns a sink for an owner in a folder.
 func NewLake(folder objects.Folder, owner string) *Lake {
@@ -154,12 +151,12 @@ func (l *Lake) Rows(_ context.Context, table *Table) (map[int64]int64, error) {
 	for start, entry := range partitions {
 		// A file's time may be to the second, so one that has just been written may change unseen.
 		known := l.counted[table.Name][start]
-		if known.Entry != entry || time.Since(entry.Changed) < time.Minute {
+		if known.size != entry.Size || known.changed != entry.Changed.UnixNano() || time.Since(entry.Changed) < time.Minute {
 			if known.rows, err = l.rowsIn(entry.Name); err != nil {
 				return nil, err
 			}
 		}
-		rows[start], counted[start] = known.rows, countedFile{entry, known.rows}
+		rows[start], counted[start] = known.rows, countedFile{entry.Size, entry.Changed.UnixNano(), known.rows}
 	}
 	l.counted[table.Name] = counted
 	return rows, err

@@ -52,8 +52,9 @@ type past struct {
 type premise struct {
 	basis
 	start, horizon int64
-	// wholeReads hashes what all its windows read.
+	// wholeReads hashes what all its windows read and, if a check has warned of one, what their checks do.
 	wholeReads string
+	warned     bool
 }
 
 var noPast = &past{}
@@ -101,26 +102,28 @@ func (a archive) beyond(earlier archive) catalog.Stretches {
 // stands reports whether a table's past is still what planning its windows would give.
 func (p *Plan) stands(table *Table, now extent) bool {
 	past := p.archive.pastOf(table)
-	return past == noPast || (past.premise == p.premiseOf(table) && p.finalUntil(table, now) >= past.span.End && (!past.all || len(now.windows) == len(past.anchors)))
+	return past == noPast || (past.premise == p.premiseOf(table, past.premise.warned) && p.finalUntil(table, now) >= past.span.End && (!past.all || len(now.windows) == len(past.anchors)))
 }
 
-func (p *Plan) premiseOf(table *Table) premise {
-	premise := premise{basis: p.bases[table], start: p.reaches[table].span.Start}
+func (p *Plan) premiseOf(table *Table, warned bool) premise {
+	premise := premise{basis: p.bases[table], start: p.reaches[table].span.Start, warned: warned}
 	if !table.losesRaw() {
 		premise.horizon = p.horizonOf(table)
 	}
-	if table.Model == nil {
-		return premise
-	}
 	var hashed strings.Builder
-	for _, ref := range table.Model.Reads {
-		switch read := table.reads[ref.Name]; {
-		case ref.Outside != "":
-		case ref.Scope == schemas.AsOfWindow:
-			hashed.WriteString(p.Steps[read][0].definition)
-		case ref.Scope == schemas.AllRows:
-			steps, _ := p.stepsOf(ref, read, schemas.AllTime) // All rows are those that are kept.
-			writeFingerprints(&hashed, steps)
+	for _, ref := range table.refs() {
+		if ref.Scope == schemas.AsOfWindow {
+			hashed.WriteString(p.Steps[table.reads[ref.Name]][0].definition)
+		}
+	}
+	for ref, read := range wholeReads(table) {
+		steps, _ := p.stepsOf(ref, read, schemas.AllTime) // All rows are those that are kept.
+		writeFingerprints(&hashed, steps)
+	}
+	for ref, read := range wholeReads(table.checkQueries()...) {
+		if warned { // Checks that have failed are run again when what they read changes.
+			steps, _ := p.stepsOf(ref, read, schemas.AllTime)
+			hashed.WriteString((&Step{after: steps}).checkContext(func(step *Step) bool { return !step.due() }))
 		}
 	}
 	premise.wholeReads = hashOf(hashed.String())

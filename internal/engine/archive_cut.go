@@ -71,7 +71,7 @@ func takeWhile(steps []*Step, holds func(*Step) bool) []*Step {
 // firmSteps returns the run of a table's steps, after its anchors, that stay as they are until the catalog changes in the cut, or a premise does.
 func (c *cutting) firmSteps(table *Table) []*Step {
 	steps := c.Steps[table]
-	if len(steps) == 0 || table.Grid.Whole() || !c.prepares(table) || !c.wholeReadsAreCalm(table) {
+	if len(steps) == 0 || table.Grid.Whole() || !c.prepares(table) || !c.readCalmly(table) {
 		return nil
 	}
 	until, reads := c.finalUntil(table, c.extents[table]), slices.DeleteFunc(table.windowedReads(), func(in input) bool { return in.table == table })
@@ -83,24 +83,24 @@ func (c *cutting) firmSteps(table *Table) []*Step {
 			until = min(until, slot.Start)
 		}
 	}
+	checksCalmly := c.readCalmly(table.checkQueries()...)
 	return takeWhile(steps[len(c.archive.pastOf(table).anchors):], func(step *Step) bool {
 		return step.Window.End <= until && !step.due() && step.Blocker == nil && !step.unforeseen &&
-			(len(step.Violations) == 0 || (!step.refused && table.checksStayPut(step.Window))) &&
+			(len(step.Violations) == 0 || (!step.refused && checksCalmly && table.checksStayPut(step.Window))) &&
 			!slices.ContainsFunc(reads, func(in input) bool { return in.covers(step.Window).End > c.firmUntil(in.table) })
 	})
 }
 
-// wholeReadsAreCalm reports whether a model's premise is likely to last. In a slice, only a part of what has windows is known.
-func (c *cutting) wholeReadsAreCalm(table *Table) bool {
+// readCalmly reports whether some tables' wholeReads are likely to stay as they are. In a slice, only a part of what has windows is known.
+func (c *cutting) readCalmly(queries ...*Table) bool {
 	windowed := func(t *Table) bool { return !t.Grid.Whole() }
-	return table.Model == nil || !slices.ContainsFunc(table.Model.Reads, func(ref schemas.Ref) bool {
-		read := table.reads[ref.Name]
-		if ref.Outside != "" || ref.Scope != schemas.AllRows {
+	for _, read := range wholeReads(queries...) {
+		partial := c.until != schemas.NoEnd && (windowed(read) || slices.ContainsFunc(slices.Collect(maps.Keys(read.upstream())), windowed))
+		if partial || c.lastPublished(read, c.Steps[read]).After(c.calmSince) {
 			return false
 		}
-		partial := c.until != schemas.NoEnd && (windowed(read) || slices.ContainsFunc(slices.Collect(maps.Keys(read.upstream())), windowed))
-		return partial || c.lastPublished(read, c.Steps[read]).After(c.calmSince)
-	})
+	}
+	return true
 }
 
 // spared counts the newest windows that stay out of the cut, as late records are likeliest there. Many are cut half by half, so that there are cuts to fall back on.
@@ -177,7 +177,8 @@ func (c *cutting) pastOf(table *Table) *past {
 	earlier := c.archive.pastOf(table)
 	steps := withoutInputs(c.Steps[table][:c.firm[table]])
 	gone, next := steps[:c.dropped[table]], *earlier
-	next.anchors, next.premise, next.all = slices.Clone(steps[len(gone):]), c.premiseOf(table), c.firmUntil(table) == schemas.NoEnd
+	warned := earlier.premise.warned || slices.ContainsFunc(steps, func(step *Step) bool { return len(step.Violations) > 0 })
+	next.anchors, next.premise, next.all = slices.Clone(steps[len(gone):]), c.premiseOf(table, warned), c.firmUntil(table) == schemas.NoEnd
 	if next.span.End, next.until = spanOf(steps).End, next.anchors[0].Window.Start; earlier == noPast {
 		next.span.Start = steps[0].Window.Start
 	}
@@ -233,7 +234,7 @@ func (c *cutting) addShown(next *past, table *Table, gone []*Step) {
 // isQueried reports whether any model or check reads a table.
 func (c *cutting) isQueried(table *Table) bool {
 	return slices.ContainsFunc(c.tables, func(reader *Table) bool {
-		return slices.ContainsFunc(reader.queries(), func(query *Table) bool { return query.reads[table.Name] == table })
+		return slices.ContainsFunc(append(reader.checkQueries(), reader), func(query *Table) bool { return query.reads[table.Name] == table })
 	})
 }
 

@@ -20,14 +20,21 @@ import (
 )
 
 // variant is everyKind with other settings for its stream, and without some models.
-func variant(settings string, without ...string) map[string]string {
-	files := maps.Clone(everyKind)
+func variant(settings string, models ...string) map[string]string {
+	files := without(everyKind, models...)
 	files[schemas.ProjectFile] = strings.Replace(files[schemas.ProjectFile], "keep_raw: 9d, reconcile: false,", settings, 1)
-	for _, name := range without {
+	return files
+}
+
+func without(project map[string]string, models ...string) map[string]string {
+	files := maps.Clone(project)
+	for _, name := range models {
 		delete(files, "models/"+name+".sql")
 	}
 	return files
 }
+
+const lookup = `tests: [{relationships: {column: qty, to: "ref('rates')", field: rate, severity: warn}}],`
 
 // withFiles has a stream that begins before the orders and ends with its events. Each is joined as of the other's windows.
 var withFiles = map[string]string{
@@ -38,6 +45,7 @@ streams:
   orders: {source: {kafka: {topic: t}}, time: ts, start: 2026-06-01, columns: {ts: DateTime, qty: UInt8}}
   returns: {source: {files: {path: 'in/*'}}, time: ts, start: 2026-05-20, columns: {ts: DateTime, qty: UInt8}}
 summaries:
+  most: {sql: SELECT max(qty) AS qty FROM orders, tests: [{relationships: {column: qty, to: "ref('returns')", field: qty, severity: warn}}]}
   returned: {span: cumulative, sql: SELECT sum(qty) AS qty FROM returns}
 snapshots: {seen: {of: orders, key: [qty]}, sent: {of: returns, key: [qty]}}
 `,
@@ -94,7 +102,7 @@ func TestPlanWithAnArchiveAnswersAsOneWithEveryStep(t *testing.T) {
 		"ended":        variant("end: 2026-07-05,", "peeks"),
 		"kept":         kept,
 		"with files":   withFiles,
-		"with lookups": variant("tests: [{relationships: {column: qty, to: \"ref('rates')\", field: rate, severity: warn}}],", "shares"),
+		"with lookups": variant(lookup, "shares"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -216,25 +224,56 @@ func TestWindowIsArchivedOnlyOnceItIsReconciled(t *testing.T) {
 
 func TestWindowsFromBeforeAnArchivedSnapshotSeeNothingOfIt(t *testing.T) {
 	t.Parallel()
-	files := maps.Clone(withFiles)
-	delete(files, "models/as_sent.sql")
-	delete(files, "models/net.sql")
-	l := newLedgerOnly(t, files)
+	l := newLedgerOnly(t, without(withFiles, "as_sent", "net"))
 	l.keepUp(200*24*time.Hour, never)
 	l.keepUp(time.Hour, never)
 	l.stageIn("returns", time.Date(2026, 5, 25, 0, 0, 0, 0, time.UTC))
 	_, plan := l.compared(l.withoutArchive())
 	assert.Len(t, plan.Steps[l.table("as_seen")], 6)
 	assert.Less(t, len(plan.Steps[l.table("orders")]), 2*l.RecentWindows)
+	l.stageIn("returns", june(20, 0, 0))
+	l.compared(l.withoutArchive())
 }
 
 func TestFilesThatHaveEndedHoldNothingInMemory(t *testing.T) {
 	t.Parallel()
-	l := newLedgerOnly(t, withFiles)
+	l := newLedgerOnly(t, without(withFiles, "as_seen"))
 	l.stageIn("returns", l.now)
 	l.keepUp(300*24*time.Hour, never)
 	l.keepUp(time.Hour, never)
 	assert.Less(t, len(l.plan().Steps[l.table("orders")]), 2*l.RecentWindows)
+	l.stageIn("returns", l.now.AddDate(0, 0, -100))
+	l.compared(l.withoutArchive())
+}
+
+func TestOldWarningIsArchivedUntilWhatItsCheckReadsChanges(t *testing.T) {
+	t.Parallel()
+	l := newLedgerOnly(t, variant(lookup, "shares", "peeks", "unkept"))
+	l.keepUp(48*time.Hour, func() bool { return true })
+	l.keepUp(200*24*time.Hour, never)
+	l.keepUp(time.Hour, never)
+	l.keepUp(time.Hour, never)
+	assert.Less(t, len(l.plan().Steps[l.table("orders")]), 2*l.RecentWindows)
+	assert.NotEmpty(t, l.plan().Violations())
+	require.NoError(t, l.lease.Drifted(t.Context(), Drifted, l.plan().Steps[l.table("rates")][0].slots()...))
+	l.compared(l.withoutArchive())
+}
+
+func TestWindowThatReadsFurtherThanOthersHasAllThatItReads(t *testing.T) {
+	t.Parallel()
+	files := maps.Clone(lakeOnly)
+	files[schemas.ProjectFile] = strings.Replace(files[schemas.ProjectFile], "parquet: {path: lake}", "clickhouse: {url: 'http://127.0.0.1:1/none'}", 1)
+	files["models/peeks.sql"] = everyKind["models/peeks.sql"]
+	l := newLedgerOnly(t, files)
+	l.RecentWindows, l.ArchiveEvery = 1, 0
+	whole := l.withoutArchive()
+	for range 20 {
+		l.keepUp(24*time.Hour, never)
+		_, plan := l.compared(whole)
+		snapshot, err := l.catalog.Snapshot(t.Context(), l.project)
+		require.NoError(t, err)
+		require.Empty(t, string(diff.Diff("fresh", l.answers(NewPlan(l.tables, snapshot, l.now), plan), "archived", l.answers(plan, plan))))
+	}
 }
 
 func TestModelThatReadsAllOfALiveTableMakesNoOtherReadAgain(t *testing.T) {

@@ -41,7 +41,7 @@ snapshots: {seen: {of: orders, key: [qty]}}
 	"models/as_of.sql":   "{{ config(materialized='window', window='1d') }} SELECT count() AS n FROM {{ ref('orders') }} JOIN {{ ref('seen') }} USING qty",
 	"models/lazy.sql":    "{{ config(materialized='window', window='1d', catchup=false, schedule='0 3 * * *') }} SELECT count() AS n FROM {{ ref('orders') }}",
 	"models/unkept.sql":  "{{ config(materialized='window', window='1d') }} SELECT qty FROM {{ ref('recent') }}",
-	"models/peeks.sql":   "{{ config(materialized='window', window='1d') }} SELECT count() AS n FROM {{ ref('orders', lookback=('9d' if '-17 ' in window_start else '1d'), lookahead=('3d' if '-09 ' in window_start else '1d')) }}",
+	"models/peeks.sql":   "{{ config(materialized='window', window='1d') }} SELECT count() AS n FROM {{ ref('orders', lookback=('9d' if '06-17' in window_start else '1d'), lookahead=('3d' if '06-09' in window_start else '1d')) }}",
 	"models/shown.sql":   "SELECT * FROM {{ ref('total') }}",
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"iter"
 	"slices"
 
 	"windrow/schemas"
@@ -8,13 +9,18 @@ import (
 
 // This file says what a table's windows read, as far as the project tells without a plan.
 
+// refs is empty unless the table is a model.
+func (t *Table) refs() []schemas.Ref {
+	if t.Model == nil {
+		return nil
+	}
+	return t.Model.Reads
+}
+
 // windowedReads lists a table's inputs, and those of its refs that move along with its windows.
 func (t *Table) windowedReads() []input {
 	reads := slices.Clone(t.inputs)
-	if t.Model == nil {
-		return reads
-	}
-	for _, ref := range t.Model.Reads {
+	for _, ref := range t.refs() {
 		switch read := t.reads[ref.Name]; {
 		case ref.Outside != "" || ref.Scope == schemas.AllRows:
 		case ref.Scope == schemas.AsOfWindow:
@@ -54,11 +60,7 @@ func (t *Table) comparedWith(window schemas.Window, count *schemas.Count) schema
 	return earlier
 }
 
-// queries returns the tables whose SQL is run for a window: a model itself, and its checks.
-func (t *Table) queries() (queries []*Table) {
-	if t.Model != nil {
-		queries = append(queries, t)
-	}
+func (t *Table) checkQueries() (queries []*Table) {
 	for _, g := range t.guards {
 		if g.query != nil {
 			queries = append(queries, g.query)
@@ -67,12 +69,27 @@ func (t *Table) queries() (queries []*Table) {
 	return queries
 }
 
-// checksStayPut reports whether what a window's checks find can change only with that window, an earlier one, or the project.
+// wholeReads yields each ref of some tables' SQL that stands for all rows of another, with that.
+func wholeReads(queries ...*Table) iter.Seq2[schemas.Ref, *Table] {
+	return func(yield func(schemas.Ref, *Table) bool) {
+		for _, query := range queries {
+			for _, ref := range query.refs() {
+				if ref.Outside == "" && ref.Scope == schemas.AllRows && !yield(ref, query.reads[ref.Name]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// checksStayPut reports whether what a window's checks find goes only by that window, earlier ones, and their wholeReads.
 func (t *Table) checksStayPut(window schemas.Window) bool {
-	return !slices.ContainsFunc(t.guards, func(g guard) bool {
-		return g.query != nil && slices.ContainsFunc(g.Query.Reads, func(ref schemas.Ref) bool {
-			read := g.query.reads[ref.Name]
-			return ref.Outside != "" || (read.Seed == nil && (read != t || ref.Covers(window).End > window.End))
+	return !slices.ContainsFunc(t.checkQueries(), func(query *Table) bool {
+		return slices.ContainsFunc(query.refs(), func(ref schemas.Ref) bool {
+			if query.reads[ref.Name] == t {
+				return ref.Covers(window).End > window.End
+			}
+			return ref.Outside != "" || ref.Scope != schemas.AllRows
 		})
 	})
 }

@@ -32,5 +32,11 @@ func TestLatestAnswersWithTheLastWhileTheNextIsMade(t *testing.T) {
 		assert.Same(t, first, get(time.Millisecond))
 		assert.NotSame(t, first, get(time.Hour))
 		assert.Equal(t, 2, made)
+
+		assert.False(t, l.dropUnasked(time.Hour))
+		time.Sleep(time.Hour)
+		assert.True(t, l.dropUnasked(time.Hour))
+		assert.Nil(t, l.value)
+		assert.NotNil(t, get(0), "it is waited for like the first")
 	})
 }
