@@ -34,7 +34,7 @@ type past struct {
 	// all says that the table has no later windows, which those that read it count on.
 	all bool
 
-	// shown has each window that is kept, unless the table has no place. Whole stands for all of those, as an input.
+	// shown has each window that is kept, unless the table is a working one in the store. whole stands for all of those, as an input.
 	shown []shownWindow
 	whole *Step
 	// notable has the steps that there is something to tell of, and shapes one of each shape.
@@ -102,7 +102,11 @@ func (a archive) beyond(earlier archive) catalog.Stretches {
 // stands reports whether a table's past is still what planning its windows would give.
 func (p *Plan) stands(table *Table, now extent) bool {
 	past := p.archive.pastOf(table)
-	return past == noPast || (past.premise == p.premiseOf(table, past.premise.warned) && p.finalUntil(table, now) >= past.span.End && (!past.all || len(now.windows) == len(past.anchors)))
+	if past == noPast {
+		return true
+	}
+	grown := past.all && len(now.windows) > len(past.anchors)
+	return !grown && p.finalUntil(table, now) >= past.span.End && past.premise == p.premiseOf(table, past.premise.warned)
 }
 
 func (p *Plan) premiseOf(table *Table, warned bool) premise {
@@ -121,9 +125,9 @@ func (p *Plan) premiseOf(table *Table, warned bool) premise {
 		writeFingerprints(&hashed, steps)
 	}
 	for ref, read := range wholeReads(table.checkQueries()...) {
-		if warned { // Checks that have failed are run again when what they read changes.
+		if warned { // Checks that have failed are run again when what they read changes, or is due.
 			steps, _ := p.stepsOf(ref, read, schemas.AllTime)
-			hashed.WriteString((&Step{after: steps}).checkContext(func(step *Step) bool { return !step.due() }))
+			writeFingerprints(&hashed, slices.DeleteFunc(slices.Clone(steps), (*Step).due))
 		}
 	}
 	premise.wholeReads = hashOf(hashed.String())
