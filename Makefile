@@ -79,4 +79,4 @@ bench-console:
 bench-endurance:
 	go test -run '^$$' -bench Planning -benchtime 100x ./internal/engine
 	go test -run '^$$' -bench Minutes -benchtime 1x -timeout 1h ./internal/engine
-	go test -run '^$$' -bench 'TwoYears|Soak' -benchtime 1x -timeout 1h ./e2e
+	go test -run '^$$' -bench 'TwoYears|Soak' -benchtime 1x -timeout 2h ./e2e

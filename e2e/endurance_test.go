@@ -28,11 +28,16 @@ type enduring struct {
 	plans []float64
 }
 
-func newEnduring(b *testing.B, now func() time.Time, start time.Time, settings string, watchEvery time.Duration) *enduring {
+// newEnduring gives the stream some settings, and each table a `keep` unless that is empty.
+func newEnduring(b *testing.B, now func() time.Time, start time.Time, settings, keep string, watchEvery time.Duration) *enduring {
 	b.Helper()
-	r := &enduring{rig: newSerialRig(b, 1, edit(shop, "start: 2026-06-01\n    end: 2026-06-04", "key: [id]\n    start: "+start.UTC().Format("2006-01-02T15:04")+settings)+`
+	project := edit(shop, "start: 2026-06-01\n    end: 2026-06-04", "key: [id]\n    start: "+start.UTC().Format("2006-01-02T15:04")+settings) + `
   weekly: {span: 7d, sql: SELECT uniqExact(customer) AS buyers FROM orders}
-`)}
+`
+	if keep != "" {
+		project = edit(project, "key: [id]", "key: [id]\n    keep: "+keep, "span: cumulative", "span: cumulative\n    keep: "+keep, "span: 7d", "span: 7d, keep: "+keep)
+	}
+	r := &enduring{rig: newSerialRig(b, 1, project)}
 	r.now, r.archivesAsUsual = now, true
 	e, err := r.open()
 	require.NoError(b, err)
@@ -74,11 +79,11 @@ func (r *enduring) catchUp() *engine.Plan {
 
 func (r *enduring) report() {
 	r.catchUp()
-	status, err := r.planner.Status(r.t.Context())
+	whole, err := r.planner.Plan(r.t.Context())
 	require.NoError(r.t, err)
 	windows := 0
-	for _, count := range status.Tables["orders"].Windows {
-		windows += count
+	for _, steps := range whole.Steps {
+		windows = max(windows, len(steps))
 	}
 	verdict, err := r.planner.Verify(r.t.Context(), days(0, 0))
 	require.NoError(r.t, err)
@@ -111,12 +116,18 @@ func (r *enduring) memoryInUse() (heap, resident float64) {
 
 // BenchmarkTwoYears goes through 730 days on a clock of its own, with six batches a day.
 func BenchmarkTwoYears(b *testing.B) {
+	b.Run("keeping all", func(b *testing.B) { passTwoYears(b, "") })
+	b.Run("keeping a month", func(b *testing.B) { passTwoYears(b, "30d") })
+}
+
+func passTwoYears(b *testing.B, keep string) {
+	b.Helper()
 	const days, batches = 730, 6
 	start := time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, -days)
 	var behind atomic.Int64
 	behind.Store(int64(time.Since(start)))
 	now := func() time.Time { return time.Now().Add(-time.Duration(behind.Load())) }
-	r := newEnduring(b, now, start, "", time.Second)
+	r := newEnduring(b, now, start, "", keep, time.Second)
 	for day := 1; day <= days; day++ {
 		for range batches {
 			r.feed(now(), 50)
@@ -139,7 +150,7 @@ func (r *enduring) staged() int {
 // BenchmarkSoak runs for 20 minutes on the real clock, at 1,000 events a second into windows of a minute.
 func BenchmarkSoak(b *testing.B) {
 	began := time.Now()
-	r := newEnduring(b, time.Now, began.Truncate(time.Minute), "\n    window: 1m\n    refresh: 5s", 10*time.Second)
+	r := newEnduring(b, time.Now, began.Truncate(time.Minute), "\n    window: 1m\n    refresh: 5s", "", 10*time.Second)
 	for second := 1; second <= 20*60; second++ {
 		time.Sleep(time.Until(began.Add(time.Duration(second) * time.Second)))
 		if r.feed(time.Now(), 1000); second%240 == 0 {

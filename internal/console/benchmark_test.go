@@ -83,6 +83,7 @@ func BenchmarkPages(b *testing.B) {
 	first := time.Since(began)
 	require.Len(b, overview.Tables, 100)
 	require.Zero(b, overview.Due)
+	r.get("metrics") // It has a first plan of its own.
 
 	var changing sync.WaitGroup
 	defer changing.Wait()
